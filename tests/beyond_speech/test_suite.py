@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from earmark.audio.files import FileClip
 from earmark.data.load import load
 from earmark.data.sample import Sample
 from earmark.errors import InputError, UnreadableAudioError
+from earmark.runner.grouping import grouping
 from earmark.suites.build import build
 from earmark.suites.stimuli import make
 from earmark.systems.cascade import Cascade, NoAudio
@@ -231,6 +232,17 @@ def test_code_switching_is_scored_in_all_three_ways(sources, shared, tmp_path):
     assert "no audio" in said_to_be_at_chance(report, "joined-languages")
     assert figure(report, "ear", "chrf", "joined-translation") == 1
     assert figure(report, "half", "chrf", "joined-translation") < 0.9
+
+
+@pytest.mark.parametrize("name", ["joined-transcript", "joined-languages", "background-presence"])
+def test_made_clips_that_share_a_source_are_resampled_together(sources, name):
+    (part,) = build(f"beyond-speech/{name}", sources=sources)
+    groups = defaultdict(set)
+    for sample, number in zip(part.samples, grouping(part).numbers, strict=True):
+        for credit in sample.fields["credits"]:
+            groups[credit].add(number)
+    assert len(groups) < 2 * len(part.samples)  # Some sources are used more than once.
+    assert {len(numbers) for numbers in groups.values()} == {1}
 
 
 def test_joined_clips_are_at_one_level_though_their_sources_are_not(sources):

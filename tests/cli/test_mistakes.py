@@ -26,6 +26,10 @@ from tests.support.runs import manifest
         ("score DATA -o acme_sr", "Did you mean 'Acme ASR'?"),
         ("score DATA -o acme_asr --keywords debit,card", "a file with a term a line"),
         ("run DATA -s ours,theirs", "its own -s"),
+        ("run DATA -s whisper:base --prompt one --prompt two", "--prompt: it is given twice"),
+        ("score DATA --cluster speaker --cluster call", "--cluster: it is given twice"),
+        ("score DATA --column text=a --column text=b", "text is given twice"),
+        ("gate a.json b.json --max wer=0.1 --max wer=0.2", "wer is given twice"),
     ],
 )
 def test_a_slip_is_named(words, advice, capsys):
@@ -36,6 +40,13 @@ def test_a_slip_is_named(words, advice, capsys):
         status = stop.code
     assert status == 2
     assert advice in capsys.readouterr().err
+
+
+def test_a_repeated_list_adds_up_and_a_repeated_value_is_harmless(capsys):
+    words = f"run {manifest(2)} -s column:text --snr 10 --snr 0,10 --seed 1 --seed 1 --json"
+    assert main(words.split()) == 0
+    conditions = json.loads(capsys.readouterr().out)["parts"][0]["conditions"]
+    assert conditions == ["clean", "snr10", "snr0"]
 
 
 def test_an_interrupted_command_that_stores_nothing_does_not_say_that_it_did(monkeypatch, capsys):

@@ -72,6 +72,30 @@ def test_a_regression_in_one_slice_fails_it_however_few_its_speakers(speakers):
     assert "accent = scots" in str(decision)
 
 
+def test_a_new_model_that_suits_some_voices_less_rarely_fails_in_slices_of_two():
+    random, speakers = np.random.default_rng(0), np.repeat(np.arange(16), 20)
+    columns = {"speaker": speakers.tolist(), "accent": (speakers // 2).tolist()}
+    rates = (0.2 * random.lognormal(0, 0.3, 16)[speakers] for _ in range(9))
+    runs = [run_of(random.binomial(10, rate), columns, by="accent") for rate in rates]
+    decisions = [gate(old, new) for old in runs for new in runs if old is not new]
+    assert np.mean([decision.status == "fail" for decision in decisions]) <= 0.07
+    assert any("worse on these recordings, but the groups are too few" in str(d) for d in decisions)
+
+
+def test_a_failure_on_three_speakers_says_whom_it_holds_for():
+    columns = {"speaker": [n % 3 for n in range(40)]}
+    decision = gate(run_of(GOOD, columns), run_of(BAD, columns))
+    assert decision.status == "fail"
+    assert "these recordings of 3 speakers only" in str(decision)
+
+
+def test_each_metric_that_is_named_is_tested(tmp_path, capsys):
+    old, new = (saved(run_of(e), tmp_path / f"{n}.json") for n, e in enumerate((GOOD, BAD)))
+    assert main(["gate", old, new, "--metric", "wer", "--metric", "cer", "--json"]) == 1
+    checks = json.loads(capsys.readouterr().out)["checks"]
+    assert [(c["metric"], c["status"]) for c in checks] == [("wer", "fail"), ("cer", "fail")]
+
+
 def test_a_regression_in_noise_alone_fails_it_and_run_ids_work():
     old = listening("old", lambda request: reply(0), snr=[10, 0])
     new = listening("new", lambda request: reply(5 * (snr_of(request) == 0)), snr=[10, 0])

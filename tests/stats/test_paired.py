@@ -1,12 +1,15 @@
+from itertools import combinations, product
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from earmark.stats.family import corrected
 from earmark.stats.intervals import estimate, student
 from earmark.stats.metric import Metric, divide, ratio
-from earmark.stats.paired import compare, gap, holm
+from earmark.stats.paired import compare, gap
 
 WER = ratio("wer", 0, 1, "lower", (0, np.inf))
 ACCURACY = ratio("accuracy", 0, 1, "higher")
@@ -81,13 +84,43 @@ def test_holm_is_the_textbook_step_down():
     raw = np.array([found.p for found in gaps])
     order = np.argsort(raw)
     expected = np.minimum(1, np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)))
-    assert np.array([test.p for test in holm(gaps)])[order] == pytest.approx(expected)
+    assert np.array([test.p for test in corrected(gaps, 42)])[order] == pytest.approx(expected)
     assert 0 < (expected < 0.05).sum() < len(raw)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_shared_flips_are_westfall_and_youngs_step_down(seed):
+    """Against the definition, written out. Eleven groups leave no gap at the smallest p."""
+    random = np.random.default_rng(seed)
+    errors = random.normal([[20], [20], [21], [22]], 2, (4, 11))
+    differences = [a - b for a, b in combinations(errors, 2)]
+    signs = np.array(list(product((1, -1), repeat=11)))
+    flipped = [np.abs(signs @ d).round(9) for d in differences]
+    own = np.array([stats.rankdata(-f, method="max") / len(signs) for f in flipped])
+    order = np.argsort(own[:, 0])
+    steps = [np.mean(own[order[n:]].min(axis=0) <= own[i, 0]) for n, i in enumerate(order)]
+    gaps = [gap(WER, counts(a), counts(b), None, 42, range(11)) for a, b in combinations(errors, 2)]
+    found = np.array([test.p for test in corrected(gaps, 42)])[order]
+    # A far larger gap wins a tie, so each other test may take one flip and its mirror away.
+    expected = np.maximum.accumulate(steps)
+    assert np.all(found <= expected + 1e-9)
+    assert np.all(found >= expected - 2 * 5 / len(signs) - 1e-9)
+
+
+@pytest.mark.parametrize("groups", [6, 9])
+def test_among_seven_equal_systems_winners_are_rare(groups):
+    random, false = np.random.default_rng(groups), 0
+    for _ in range(300):
+        systems = speakers(random, groups, *[0.1] * 7)
+        gaps = [gap(WER, a, b, None, 42, range(groups)) for a, b in combinations(systems, 2)]
+        false += any(test.real for test in corrected(gaps, 42))
+    assert false / 300 <= 0.07
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 3, 9, 39, 200, 201, 5000])
 def test_the_t_quantile_is_scipys(freedom):
     assert student(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-4)
+    assert student(freedom, 0.002) == pytest.approx(stats.t.ppf(0.999, freedom), rel=1e-3)
 
 
 @pytest.mark.parametrize("right", [0, 20])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import earmark
+from tests.support import read_jsonl
 from tests.support.replies import reply, rows_of, scored
 
 SOME = [0, 1, 2, 1] * 10
@@ -83,12 +84,77 @@ def test_a_slice_in_which_the_winner_loses_is_named():
     assert "But b is better than a where accent is scots." in report.verdict
 
 
-def test_many_clips_of_few_groups_prove_nothing():
-    errors, calls = {"a": SOME, "b": WORSE}, [f"c{i % 4}" for i in range(40)]
-    report = scored(errors, {"call": calls}, cluster="call")
-    assert report.verdict.startswith("Too few groups to judge")
-    assert [report.comparisons[0][key] for key in ("better", "enough")] == [None, False]
-    assert "4 speakers are too few" in scored(errors, {"speaker": calls}).to_dict()["notes"][0]
+@pytest.mark.parametrize(
+    ("column", "options", "few"),
+    [("speaker", {}, "4 speakers"), ("call", {"cluster": "call"}, "4 call groups")],
+)
+def test_under_six_groups_the_verdict_is_for_these_recordings_and_says_so(column, options, few):
+    groups = {column: [f"c{i % 4}" for i in range(40)]}
+    report = scored({"a": SOME, "b": WORSE}, groups, **options)
+    assert report.verdict.startswith(f"a is better than b on these recordings only, as {few} ")
+    assert "real" not in report.verdict
+    assert [report.comparisons[0][key] for key in ("better", "only_for")] == ["a", few]
+    assert f"{few} are too few" in report.to_dict()["notes"][0]
+    tie = scored({"a": SOME, "b": SHIFTED, "c": WORSE}, groups, **options)
+    assert tie.verdict.endswith(f"All this holds for these recordings of {few} only.")
+
+
+def test_a_slice_of_one_speaker_is_named_as_such():
+    errors = {"a": [0] * 60 + [3] * 12, "b": [2] * 60 + [0] * 12}
+    speakers = [f"s{i % 20}" for i in range(60)] + ["ann"] * 12
+    report = scored(errors, {"speaker": speakers}, by="speaker")
+    assert "speaker is ann (on these recordings of 1 speaker only)." in report.verdict
+    assert "b (for 1 speaker only)" in str(report)
+
+
+@pytest.mark.parametrize(("groups", "systems"), [(6, 3), (6, 25), (9, 7), (16, 34)])
+def test_a_system_that_is_far_worse_in_each_group_is_named_worse(groups, systems):
+    random = np.random.default_rng(groups)
+    speakers = np.repeat(np.arange(groups), random.integers(4, 16, groups)).tolist()
+    errors = {f"s{n}": random.binomial(10, 0.1, len(speakers)) for n in range(1, systems)}
+    errors["bad"] = random.binomial(10, 0.6, len(speakers))
+    report = scored(errors, {"speaker": speakers})
+    tests = [c for c in report.comparisons if c["metric"] == "wer" and c["b"] == "bad"]
+    assert [c["better"] for c in tests] == ["a"] * (systems - 1)
+    assert "bad" not in report.verdict.partition(":")[0]
+
+
+def test_nine_earnings_calls_tell_the_worst_of_seven_systems(shared):
+    rows = read_jsonl(shared / "data/transcripts/earnings21/eval10.jsonl")[:9]
+    names = "amazon google microsoft speechmatics rev_kaldi rev_espnet kaldi_librispeech".split()
+    report = earmark.score(rows, names, normalizer="whisper-basic")
+    tests = [c for c in report.comparisons if (c["metric"], c["b"]) == ("wer", names[-1])]
+    assert [(c["better"], c["p"]) for c in tests] == [("a", pytest.approx(1 / 256))] * 6
+
+
+def test_a_system_that_a_third_has_beaten_is_in_no_tie():
+    steady = [2] * 40
+    errors = {"wild": [0, 0, 0, 7] * 10, "steady": steady, "behind": [3] * 10 + steady[10:]}
+    report = scored(errors)
+    assert [c["better"] for c in report.comparisons[:3]] == [None, None, "a"]
+    assert report.verdict.startswith("Too close to call between wild and steady: ")
+    assert report.verdict.endswith(" steady is better than behind.")
+
+
+def test_too_few_is_told_from_too_close_in_one_verdict():
+    errors = {"a": SOME, "b": SHIFTED, "c": [2, 3, 4, 3] + [None] * 36}
+    verdict = scored(errors).verdict
+    assert "Too close to call between a and b: " in verdict
+    assert "Too few samples to judge between a and c: " in verdict
+
+
+def test_an_interval_that_rules_nothing_out_is_not_printed():
+    report = scored({"a": [0, 1, 7], "b": [5, 0, 9]})
+    assert report.results[0]["metrics"]["wer"]["high"] > 1
+    for text in (str(report), report.to_markdown(), report.to_html(audio=False)):
+        assert "interval too wide to show" in text
+        assert "0.0 to " not in text
+
+
+def test_samples_that_share_a_member_of_a_list_are_one_group():
+    halves = [[f"english{n % 7}", f"other{n}"] for n in range(39)] + [["english0", "english1"]]
+    report = scored({"a": SOME, "b": WORSE}, {"halves": halves}, cluster="halves")
+    assert report.comparisons[0]["groups"] == 6
 
 
 def test_the_papers_bootstrap_names_no_winner_on_three_samples():

@@ -1,9 +1,10 @@
 """`earmark gate`: fail when a candidate run is worse than a baseline."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from earmark.api.options import several
 from earmark.api.reopen import reopen
 from earmark.errors import InputError
 from earmark.report.document import Document
@@ -21,7 +22,7 @@ def gate(
     candidate: Run,
     *,
     tolerance: float = 0.0,
-    metric: str | None = None,
+    metric: str | Sequence[str] | None = None,
     maximum: Mapping[str, float] | None = None,
     minimum: Mapping[str, float] | None = None,
     baseline_system: str | None = None,
@@ -49,7 +50,7 @@ def gate(
     after = evidence_of(new, _name(candidate, "The candidate"))
     pairs = pair_systems(old, new, baseline_system, candidate_system)
     matched = list(matches(before, after, overlap=overlap))
-    checks, untested = regressions(matched, pairs, metric, tolerance)
+    checks, untested = regressions(matched, pairs, several(metric), tolerance)
     news = [name for _, name in pairs]
     held = [*limits(new, news, "max", maximum or {}), *limits(new, news, "min", minimum or {})]
 

@@ -182,8 +182,10 @@ class Pairs(argparse.Action):
         name, equals, value = values.partition("=")
         if not equals or not name.strip():
             raise argparse.ArgumentError(self, f"write {self.metavar}, not {values!r}")
-        gathered = getattr(namespace, self.dest) or {}
-        setattr(namespace, self.dest, gathered | {name.strip(): self.read(value)})
+        gathered, name, read = getattr(namespace, self.dest) or {}, name.strip(), self.read(value)
+        if gathered.get(name, read) != read:
+            raise argparse.ArgumentError(self, f"{name} is given twice, with different values")
+        setattr(namespace, self.dest, gathered | {name: read})
 
     def read(self, value: str) -> Any:
         return value

@@ -26,7 +26,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="X",
         help="how much worse is still fine: 0.005 or 0.5%% (default: 0)",
     )
-    add("--metric", metavar="NAME", help="what to test (default: the task's first metric)")
+    add(
+        "--metric",
+        action="append",
+        metavar="NAME",
+        help="what to test; it may repeat (default: the task's first metric)",
+    )
     add("--max", dest="maximum", action=Limits, metavar="NAME=X", help="fail above this")
     add("--min", dest="minimum", action=Limits, metavar="NAME=X", help="fail below this")
     add("--baseline-system", metavar="SYSTEM", help="which one, if the baseline has several")

@@ -12,6 +12,7 @@ from earmark.judge.agreement import SHARE, by_prompt, human_labels, prompt_group
 from earmark.judge.fusion import ACCEPTABLE, DIMENSIONS, named, swapped
 from earmark.judge.trust import Judged
 from earmark.stats import paired
+from earmark.stats.family import corrected
 from earmark.stats.groups import FEWEST_GROUPS
 from earmark.stats.intervals import ALPHA
 from earmark.stats.ranking import Ranking, rank
@@ -146,7 +147,8 @@ def _duels(matches: Sequence[Match], seed: int) -> list[Duel]:
         ):
             records.append((own, other, len(played), wins, losses))
             gaps.append(gap)
-    return [Duel(*record, lead) for record, lead in zip(records, paired.holm(gaps), strict=True)]
+    leads = corrected(gaps, seed)
+    return [Duel(*record, lead) for record, lead in zip(records, leads, strict=True)]
 
 
 def _head_to_head(duels: Sequence[Duel], title: str) -> Table:

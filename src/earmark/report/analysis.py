@@ -8,13 +8,16 @@ from itertools import combinations
 
 import numpy as np
 
+from earmark.report import words
 from earmark.report.document import MODEL_FAULTS, Comparison, Figure, Result
 from earmark.report.operations import audio_seconds, cost, latency, models
 from earmark.report.slices import Slice, slicings
+from earmark.runner.grouping import Grouping, grouping
 from earmark.runner.record import Trial
-from earmark.runner.scoring import Missing, Sheet, grouping, mark
+from earmark.runner.scoring import Missing, Sheet, mark
 from earmark.runner.stopping import look_penalty
 from earmark.stats import bootstrap, intervals, paired
+from earmark.stats.family import corrected
 from earmark.stats.groups import count_groups
 from earmark.stats.metric import Ints, Metric, ratio
 from earmark.tasks.base import Scored
@@ -55,13 +58,14 @@ class Analysis:
         self, a: Sheet, b: Sheet, rows: Ints, metrics: Sequence[Metric]
     ) -> list[paired.Gap | None]:
         """a minus b in each metric, on those of `rows` that both answered."""
-        return self.grouping.within(rows).gaps(a, b, rows, metrics, self.seed)
+        return self.grouping.gaps(a, b, rows, metrics, self.seed)
 
     def estimates(
         self, sheet: Sheet, rows: Ints, metrics: Sequence[Metric]
     ) -> list[intervals.Estimate]:
         """Each metric, on those of `rows` that are scored."""
-        among, kept = self.grouping.within(rows), rows[sheet.scored[rows]]
+        kept = rows[sheet.scored[rows]]
+        among = self.grouping.within(kept)
         counts, sums = sheet.counts[kept], among.resample(sheet, kept, self.seed)
         if sums is None:
             return [intervals.estimate(metric, counts, among.of(kept)) for metric in metrics]
@@ -69,23 +73,23 @@ class Analysis:
 
     def signature(self) -> str:
         resampling = "sign-flip" if self.grouping.places is None else "bootstrap"
-        words = {
+        column = self.grouping.within(self.everything).column
+        settings = {
             "earmark": __version__,
             "task": self.task.kind,
             "metric": self.metrics[0].name,
             **self.task.signature(),
             "protocol": self.task.protocol,
-            "test": f"{resampling}/{self.grouping.column or 'sample'}",
+            "test": f"{resampling}/{column or 'sample'}",
             "missing": self.missing,
             "seed": self.seed,
         }
-        return "|".join(f"{name}:{value}" for name, value in words.items())
+        return "|".join(f"{name}:{value}" for name, value in settings.items())
 
     def _results(
         self, condition: str, piece: Slice, tested: Sequence[Comparison]
     ) -> Iterator[Result]:
         values, rows = piece
-        among = self.grouping.within(rows)
         beaten = Counter(
             c["b"] if c["better"] == "a" else c["a"]
             for c in tested
@@ -96,6 +100,7 @@ class Analysis:
             names = [sheet.outcome(index) for index in asked.tolist()]
             outcomes = Counter(names)
             answered = len(asked) - outcomes["error"] - outcomes["unreadable"]
+            among = self.grouping.within(kept)
             groups = among.of(kept)
             figures = self._figures(sheet, rows)
             samples = [self.part.samples[index] for index in kept.tolist()]
@@ -116,6 +121,7 @@ class Analysis:
                 "metrics": figures,
                 "resampled": among.column or "sample",
                 "groups": len(kept) if groups is None else count_groups(groups),
+                "only_for": only_for(among),
                 "rank": 1 + beaten[system] if ranked else None,
                 "baselines": baselines,
                 "beats": _beats(self.metrics[0], figures, baselines),
@@ -159,7 +165,7 @@ class Analysis:
         return figures
 
     def _comparisons(self, condition: str, family: Sequence[Slice]) -> list[Comparison]:
-        """Holm's correction covers all pairs, in all the slices of one column."""
+        """One correction covers all pairs, in all the slices of one column."""
         if not self.task.ranks:
             return []
         sheets = self.under(condition)
@@ -171,9 +177,10 @@ class Analysis:
         for column, metric in enumerate(metrics):
             found = [(case, g) for case, row in zip(cases, gaps, strict=True) if (g := row[column])]
             looks = [look_penalty(self.trial, sheets[a], sheets[b]) for (a, b, _), _ in found]
-            judged = paired.holm([gap for _, gap in found], looks)
+            judged = corrected([gap for _, gap in found], self.seed, looks)
             for ((a, b, (values, rows)), _), test in zip(found, judged, strict=True):
-                samples = int((sheets[a].scored[rows] & sheets[b].scored[rows]).sum())
+                both = rows[sheets[a].scored[rows] & sheets[b].scored[rows]]
+                samples, among = len(both), self.grouping.within(both)
                 a_wins = (test.difference > 0) == (metric.better == "higher")
                 comparisons.append(
                     {
@@ -190,13 +197,19 @@ class Analysis:
                         "p": test.p,
                         "better": None if not test.real else "a" if a_wins else "b",
                         "samples": samples,
-                        "resampled": self.grouping.within(rows).column or "sample",
+                        "resampled": among.column or "sample",
                         "groups": test.groups,
+                        "only_for": only_for(among),
                         "enough": test.enough,
                         "samples_needed": _roughly(samples * test.growth) if test.growth else None,
                     }
                 )
         return comparisons
+
+
+def only_for(among: Grouping) -> str | None:
+    """The few groups, such as "3 speakers", whose recordings alone a figure speaks for."""
+    return words.groups(*among.too_few) if among.too_few else None
 
 
 def plain_number(count: float) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from earmark.hashing import digest
 from earmark.report import words
-from earmark.report.analysis import Analysis
+from earmark.report.analysis import Analysis, only_for
 from earmark.report.attribution import attributions
 from earmark.report.document import SCHEMA, Document, Fault, MetricInfo, PartInfo
 from earmark.report.robustness import robustness
@@ -41,7 +41,7 @@ def build(record: Record, analyses: Sequence[Analysis], command: str) -> Documen
     document["run"] = digest([(r["system"], r["metrics"]) for r in document["results"]])[:12]
     document["verdict"] = verdict(document)
     own = [note for trial in record.trials for note in trial.part.notes]
-    grouped = [analysis.grouping.note for analysis in analyses]
+    grouped = [note for analysis in analyses for note in _few_groups(analysis)]
     document["notes"] = list(dict.fromkeys(filter(None, [*_notes(document), *grouped, *own])))
     if record.plan is not None:
         document["plan"] = record.plan
@@ -104,6 +104,15 @@ def _notes(document: Document) -> Iterator[str]:
                 "Samples without an answer are left out of that system's figures, and each pair "
                 "is compared on the samples that both answered."
             )
+
+
+def _few_groups(analysis: Analysis) -> Iterator[str]:
+    if few := only_for(analysis.grouping.within(analysis.everything)):
+        verb = "is" if few.startswith("1 ") else "are"
+        yield (
+            f"{few} {verb} too few to judge others by, so clips were resampled one by one: "
+            "the intervals and the verdict hold for these recordings only."
+        )
 
 
 def _plan(record: Record) -> str:

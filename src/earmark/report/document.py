@@ -53,6 +53,8 @@ class Result(Cell):
     resampled: str
     """The column whose groups were resampled, or `sample`."""
     groups: int
+    only_for: NotRequired[str | None]
+    """Such as "3 speakers", where the groups are so few that the interval is for them alone."""
     rank: int | None
     """One more than the number of systems that are really better, so ties share a rank."""
     baselines: dict[str, dict[str, float]]
@@ -74,12 +76,14 @@ class Comparison(Cell):
     low: float | None
     high: float | None
     p: float
-    """After Holm's correction, as the interval is."""
+    """After the correction for the other tests, as the interval is."""
     better: Literal["a", "b"] | None
     samples: int
     """Those that both systems answered."""
     resampled: str
     groups: int
+    only_for: NotRequired[str | None]
+    """Such as "3 speakers", where the groups are so few that the test is for them alone."""
     enough: bool
     """False when there are too few groups to judge."""
     samples_needed: int | None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from earmark.report.analysis import Analysis
 from earmark.report.document import Loss, Robustness
-from earmark.stats.paired import holm
+from earmark.stats.family import corrected
 
 BREAK = 0.10
 """A system has broken once its first metric is this much worse than on clean audio."""
@@ -28,6 +28,7 @@ def robustness(analysis: Analysis) -> Iterator[Robustness]:
         }
         if not gaps:
             continue
+        tests = corrected(list(gaps.values()), analysis.seed)
         losses = [
             Loss(
                 condition=condition,
@@ -37,7 +38,7 @@ def robustness(analysis: Analysis) -> Iterator[Robustness]:
                 high=test.high,
                 p=test.p,
             )
-            for condition, test in zip(gaps, holm(list(gaps.values())), strict=True)
+            for condition, test in zip(gaps, tests, strict=True)
         ]
         sign = 1 if metric.better == "lower" else -1
         # Rounded, since 0.9 - 0.8 falls short of 0.1 in floating point.

@@ -157,7 +157,10 @@ class PartView:
             for c in (tests if len(tests) > 1 else ())
         ]
         columns = ["a", "b", f"{self._name}: a minus b", "p", "better"]
-        return Grid("Pairs", columns, rows, "With Holm's correction.", labels=2)
+        note = "Corrected for the number of pairs."
+        if few := next(filter(None, (c.get("only_for") for c in tests)), None):
+            note += f" They hold for these recordings of {few} only."
+        return Grid("Pairs", columns, rows, note, labels=2)
 
     def conditions(self) -> Grid:
         losses = {
@@ -188,7 +191,7 @@ class PartView:
             if a["part"] == self.part["name"] and a["condition"] == self.condition
         ]
         columns = ["system", "cause", "control", f"points of {self._name}"]
-        note = "Each interval stands alone, without Holm's correction."
+        note = "Each interval stands alone, with no correction for the others."
         return Grid("Where the loss comes from", columns, rows, note, 3)
 
     def slices(self) -> Iterator[Grid]:
@@ -248,13 +251,17 @@ class PartView:
         first = [system for system, result in results.items() if result["rank"] == 1]
         if sum(1 for result in results.values() if result["scored"]) < 2 or not first:
             return ""
-        if len(first) == 1:
-            return first[0]
         cell = results[first[0]]
-        here = (
-            c for c in self.tests if (c["slice"], c["condition"]) == (cell["slice"], self.condition)
+        if len(first) == 1:
+            few = cell.get("only_for")
+            return f"{first[0]} (for {few} only)" if few else first[0]
+        tied = (
+            c
+            for c in self.tests
+            if (c["slice"], c["condition"]) == (cell["slice"], self.condition)
+            and {c["a"], c["b"]} <= set(first)
         )
-        return "too close" if any(c["enough"] for c in here) else "too few"
+        return "too close" if any(c["enough"] for c in tied) else "too few"
 
 
 def _figure(result: Result, metric: MetricInfo) -> str:

@@ -72,58 +72,91 @@ def _unranked(metric: MetricInfo, results: Sequence[Result]) -> str:
 
 
 def _ranking(metric: MetricInfo, standings: Sequence[Result], tests: Sequence[Comparison]) -> str:
-    name = words.metric_name(metric["name"])
     leader, *others = standings
-    best = leader["system"]
-    against = [t for r in others for t in tests if {t["a"], t["b"]} == {best, r["system"]}]
     if not others:
-        own = leader["metrics"][metric["name"]]
-        known = own["low"] is not None
-        spread = f" (95% interval {words.interval(own['low'], own['high'], metric['unit'])})"
-        return (
-            f"{best} scores {name} {words.quantity(own['value'], metric['unit'])}"
-            f"{spread if known else ''} on {counted(leader['scored'], 'sample')}."
-        )
+        return _alone(metric, leader)
+    best, names = leader["system"], {r["system"] for r in standings}
+    tests = [t for t in tests if {t["a"], t["b"]} <= names]
+    against = [t for r in others for t in tests if {t["a"], t["b"]} == {best, r["system"]}]
     if len(against) < len(others):
         return "No verdict: some systems have no answered sample in common."
-    if any(_winner(test) not in (best, "") for test in against):
+    beaten = {_other(test, winner): winner for test in tests if (winner := _winner(test))}
+    if best in beaten:
         return "No verdict: the systems answered different samples, and each loses to another."
-    if close := [test for test in against if test["better"] is None]:
-        return _undecided(metric, best, close, [t for t in against if t not in close])
-    rival = _other(against[0], best)
-    standing = f"better than {rival}" if len(others) == 1 else f"the best of {len(standings)}"
-    than = "" if len(others) == 1 else f" than that of {rival}, the runner-up"
-    test = against[0]
+    won = [test for test in against if test["better"]]
+    tied = [test for test in against if _other(test, best) not in beaten]
+    # A system that another has beaten is in no tie, even if the leader has not beaten it.
+    others_won = [
+        f"{beaten[name]} is better than {name}."
+        for test in against
+        if not test["better"] and (name := _other(test, best)) in beaten
+    ]
+    if tied:
+        sentences = list(_undecided(metric, best, tied))
+    elif others_won:
+        sentences = [f"{best} is the only one of {len(standings)} that no other system beats."]
+    else:
+        return _decided(metric, best, won)
+    if won:
+        sentences.append(f"{best} is better than {listed([_other(t, best) for t in won])}.")
+    sentences += others_won
+    if few := next(filter(None, (test.get("only_for") for test in against)), None):
+        sentences.append(f"All this holds for these recordings of {few} only.")
+    return " ".join(sentences)
+
+
+def _alone(metric: MetricInfo, result: Result) -> str:
+    own, unit = result["metrics"][metric["name"]], metric["unit"]
+    spread = "" if own["low"] is None else f" ({_interval(own['low'], own['high'], unit)})"
+    few = f" from only {few}" if (few := result.get("only_for")) else ""
+    return (
+        f"{result['system']} scores {words.metric_name(metric['name'])} "
+        f"{words.quantity(own['value'], unit)}{spread} on {counted(result['scored'], 'sample')}"
+        f"{few}."
+    )
+
+
+def _decided(metric: MetricInfo, best: str, won: Sequence[Comparison]) -> str:
+    test, alone = won[0], len(won) == 1
+    rival = _other(test, best)
+    standing = f"better than {rival}" if alone else f"the best of {len(won) + 1}"
+    claim = ", and the gap is real"
+    if few := next(filter(None, (t.get("only_for") for t in won)), None):
+        claim = f" on these recordings only, as {few} cannot show that it holds for others"
+    than = "" if alone else f" than that of {rival}, the runner-up"
     direction = "lower" if metric["better"] == "lower" else "higher"
     return (
-        f"{best} is {standing}, and the gap is real: its {name} is "
+        f"{best} is {standing}{claim}: its {words.metric_name(metric['name'])} is "
         f"{_size(test['difference'], metric)} {direction}{than} ({_evidence(test, metric)})."
     )
 
 
-def _undecided(
-    metric: MetricInfo, best: str, close: Sequence[Comparison], won: Sequence[Comparison]
-) -> str:
-    test, name = close[0], words.metric_name(metric["name"])
-    rivals = listed([best, *(_other(t, best) for t in close)])
-    beaten = listed([_other(t, best) for t in won])
-    tail = f" {best} is better than {beaten}." if won else ""
+def _undecided(metric: MetricInfo, best: str, tied: Sequence[Comparison]) -> Iterator[str]:
+    """A sentence on the gaps that a test found too small, and one on those it could not judge."""
+    for enough in dict.fromkeys(test["enough"] for test in tied):
+        tests = [test for test in tied if test["enough"] == enough]
+        test, lead = tests[0], _lead(metric, tests[0], named=len(tests) > 1)
+        rivals = listed([best, *(_other(t, best) for t in tests)])
+        if enough:
+            evidence = _evidence(test, metric)
+            yield f"Too close to call between {rivals}: {lead} ({evidence}).{_more_data(test)}"
+        else:
+            kind = "samples" if test["resampled"] == "sample" else "groups"
+            few = words.groups(test["groups"], test["resampled"])
+            yield (
+                f"Too few {kind} to judge between {rivals}: {lead} on these recordings, "
+                f"but {few} cannot show that this gap is real."
+            )
+
+
+def _lead(metric: MetricInfo, test: Comparison, *, named: bool) -> str:
+    name = words.metric_name(metric["name"])
+    if not test["difference"]:
+        return f"{test['a']} and {test['b']} have the same {name}"
     lower = test["a"] if test["difference"] < 0 else test["b"]
     ahead = lower if metric["better"] == "lower" else _other(test, lower)
-    lead = f"{ahead} leads by {_size(test['difference'], metric)} of {name}"
-    if len(close) > 1:
-        lead += f" over {_other(test, ahead)}"
-    if not test["difference"]:
-        lead = f"{test['a']} and {test['b']} have the same {name}"
-    if not test["enough"]:
-        kind = "samples" if test["resampled"] == "sample" else "groups"
-        few = words.groups(test["groups"], test["resampled"])
-        return (
-            f"Too few {kind} to judge between {rivals}: {lead}, "
-            f"but {few} cannot show that a gap is real.{tail}"
-        )
-    evidence = _evidence(test, metric)
-    return f"Too close to call between {rivals}: {lead} ({evidence}).{_more_data(test)}{tail}"
+    over = f" over {_other(test, ahead)}" if named else ""
+    return f"{ahead} leads by {_size(test['difference'], metric)} of {name}{over}"
 
 
 def _more_data(test: Comparison) -> str:
@@ -144,8 +177,12 @@ def _evidence(test: Comparison, metric: MetricInfo) -> str:
     data = counted(test["samples"], "sample")
     if test["resampled"] != "sample":
         data += f" from {words.groups(test['groups'], test['resampled'])}"
-    spread = words.interval(low, high, metric["unit"])
-    return f"95% interval {spread}, {words.p_value(test['p'])}, {data}"
+    return f"{_interval(low, high, metric['unit'])}, {words.p_value(test['p'])}, {data}"
+
+
+def _interval(low: float | None, high: float | None, unit: str) -> str:
+    spread = words.interval(low, high, unit)
+    return spread if "interval" in spread else f"95% interval {spread}"
 
 
 def _size(difference: float, metric: MetricInfo) -> str:
@@ -170,6 +207,8 @@ def _upsets(leader: str, tests: Sequence[Comparison]) -> Iterator[str]:
             where = [] if test["condition"] == "clean" else [f"under {test['condition']}"]
             if values := test["slice"]:
                 where.append(f"where {'+'.join(values)} is {slice_name(values)}")
+                if few := test.get("only_for"):
+                    where.append(f"(on these recordings of {few} only)")
             places.setdefault(winner, []).append(" ".join(where) or "on clean audio")
     for winner, found in places.items():
         if len(found) > _MOST_NAMED + 1:

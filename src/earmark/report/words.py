@@ -39,6 +39,9 @@ def quantity(value: float | None, unit: str = "rate") -> str:
 def interval(low: float | None, high: float | None, unit: str = "rate") -> str:
     if low is None and high is None:
         return "no interval"
+    # An interval such as 0 to 190% rules nothing out, and would only look like a fault.
+    if unit == "rate" and (low is None or high is None or high - low >= 1):
+        return "interval too wide to show"
     return f"{amount(low, unit)} to {amount(high, unit)}"
 
 
@@ -68,6 +71,8 @@ def dollars(value: float | None) -> str:
 
 
 def groups(number: int, column: str) -> str:
+    if column == "source_clips":
+        return counted(number, "independent set") + " of source clips"
     named = column in ("sample", "speaker") or column.endswith(("_id", "_clip"))
     noun = column.removesuffix("_id").replace("_", " ") if named else f"{column} group"
     return counted(number, noun)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from earmark.errors import InputError
+from earmark.runner.grouping import grouping
 from earmark.runner.record import Trial
-from earmark.runner.scoring import grouping
 from earmark.runner.settings import Settings
 from earmark.systems.base import AnySystem, Usage
 from earmark.systems.cascade import NoAudio, leaves, listens

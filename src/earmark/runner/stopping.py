@@ -5,10 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
+from earmark.runner.grouping import grouping
 from earmark.runner.record import Trial
-from earmark.runner.scoring import Missing, Sheet, grouping, mark
+from earmark.runner.scoring import Missing, Sheet, mark
 from earmark.stats import sequential
-from earmark.stats.paired import holm
+from earmark.stats.family import corrected
 
 
 def look_penalty(trial: Trial, a: Sheet, b: Sheet) -> float:
@@ -49,5 +50,5 @@ def _close_pairs(
         else:
             gaps[a, b] = gap
     penalties = [look_penalty(trial, sheets[a], sheets[b]) for a, b in gaps]
-    tests = holm(list(gaps.values()), penalties)
+    tests = corrected(list(gaps.values()), seed, penalties)
     yield from (pair for pair, test in zip(gaps, tests, strict=True) if not test.real)

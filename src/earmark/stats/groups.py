@@ -1,6 +1,6 @@
 """Samples of one speaker or call are not independent, so statistics work on whole groups."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
@@ -20,6 +20,22 @@ def number_groups(names: Sequence[Hashable | None]) -> Ints:
         ],
         dtype=np.intp,
     )
+
+
+def linked(memberships: Sequence[Iterable[Hashable]]) -> list[int]:
+    """A name for each sample's group, where samples that share any member are one group."""
+    leaders = list(range(len(memberships)))
+
+    def leader(index: int) -> int:
+        while leaders[index] != index:
+            leaders[index] = index = leaders[leaders[index]]
+        return index
+
+    first: dict[Hashable, int] = {}
+    for index, members in enumerate(memberships):
+        for member in members:
+            leaders[leader(index)] = leader(first.setdefault(member, index))
+    return [leader(index) for index in range(len(memberships))]
 
 
 def count_groups(groups: Ints) -> int:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 
@@ -109,12 +110,13 @@ def _wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
 
 
 @cache
-def student(freedom: int) -> float:
-    """The 97.5th percentile of Student's t. SciPy has it, but costs a second to import."""
+def student(freedom: int, alpha: float = ALPHA) -> float:
+    """The size that Student's t passes with chance `alpha`. SciPy costs a second to import."""
     if freedom > 200:
-        return Z + (Z**3 + Z) / (4 * freedom)
+        z = NormalDist().inv_cdf(1 - alpha / 2)
+        return z + (z**3 + z) / (4 * freedom)
     # With t = sqrt(freedom) tan(angle), the density of the angle is cos(angle)^(freedom - 1).
     angles = np.linspace(0, math.pi / 2, 20_001)
     density = np.cos(angles) ** (freedom - 1)
     mass = np.concatenate([[0], np.cumsum(density[1:] + density[:-1])])
-    return math.sqrt(freedom) * math.tan(np.interp((1 - ALPHA) * mass[-1], mass, angles))
+    return math.sqrt(freedom) * math.tan(np.interp((1 - alpha) * mass[-1], mass, angles))

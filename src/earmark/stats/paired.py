@@ -7,8 +7,8 @@ but a real gap's never across zero, so it cannot disagree with the test.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from statistics import NormalDist
 
@@ -19,9 +19,9 @@ from earmark.stats.intervals import ALPHA, Z, leave_one_out
 from earmark.stats.metric import Floats, Ints, Metric, divide
 
 _HALVES = 19_999
-_ENUMERATED = 14
+ENUMERATED = 14
 """Up to this many groups, every subset is tried."""
-_FLIPPED = 128
+FLIPPED = 128
 """The groups that differ most are flipped one by one. The sum of the rest is as good as normal."""
 _TAIL_BOUND = 3.18
 """A sum of flipped signs has at most this many times a normal tail (Bentkus and Dzindzalieva)."""
@@ -64,6 +64,8 @@ class Gap:
     """How large a gap could hide in groups that happen not to differ."""
     widest: float = math.inf
     """The largest gap that the metric allows."""
+    shares: Mapping[Hashable, float] = field(default_factory=dict)
+    """Each group's part of the difference by its name, where the groups are few and named."""
 
     @property
     def p(self) -> float:
@@ -131,24 +133,18 @@ def compare(
     return None if found is None else found.judged()
 
 
-def holm(gaps: Sequence[Gap], penalties: Sequence[float] | None = None) -> list[Difference]:
-    """Judge a family of tests, so that the chance of any false winner among them stays at 5%.
+def gap(
+    metric: Metric,
+    a: Floats,
+    b: Floats,
+    groups: Ints | None,
+    seed: int,
+    names: Sequence[Hashable] = (),
+) -> Gap | None:
+    """Resample the difference between two systems' counts, which have a row for each sample.
 
-    `penalties` are what each p-value has first to be multiplied by. A test with too few groups
-    ever to succeed costs the others nothing.
+    `names` tell the groups, in the order of their numbers, from those of other tests.
     """
-    factors = list(penalties or [1.0] * len(gaps))
-    ps = [g.p * factor for g, factor in zip(gaps, factors, strict=True)]
-    tested = [i for i, g in enumerate(gaps) if min(ps[i], g.least_p * factors[i]) < ALPHA]
-    highest = 0.0
-    for rank, index in enumerate(sorted(tested, key=ps.__getitem__)):
-        factors[index] *= max(len(tested) - rank, highest / ps[index])
-        highest = min(1.0, gaps[index].p * factors[index])
-    return [g.judged(factor) for g, factor in zip(gaps, factors, strict=True)]
-
-
-def gap(metric: Metric, a: Floats, b: Floats, groups: Ints | None, seed: int) -> Gap | None:
-    """Resample the difference between two systems' counts, which have a row for each sample."""
     if not len(a):
         return None
     difference = float(metric.value(a.sum(axis=0)) - metric.value(b.sum(axis=0)))
@@ -167,6 +163,7 @@ def gap(metric: Metric, a: Floats, b: Floats, groups: Ints | None, seed: int) ->
         shares = weights * difference + (1 - weights) * pull
         shares += weights * (difference - shares.sum())
         differs = (a != b).any(axis=1)
+    named = dict(zip(names, (shares / weights.sum()).tolist(), strict=False))
     counted = differs | (weights != 0)
     shares, weights, differs = shares[counted], weights[counted], differs[counted]
     scaled = shares / weights.sum()
@@ -187,6 +184,7 @@ def gap(metric: Metric, a: Floats, b: Floats, groups: Ints | None, seed: int) ->
         # Something that was never seen may yet happen about Z² times (Wilson).
         unseen=Z * Z * step * float(1 - differs.mean()),
         widest=metric.bounds[1] - metric.bounds[0],
+        shares=named,
     )
 
 
@@ -197,14 +195,14 @@ def _halves(shares: Floats, weights: Floats, differs: Floats, seed: int) -> Floa
         ::-1
     ]
     table = np.stack([shares, weights, differs])[:, order]
-    if len(order) <= _ENUMERATED:
+    if len(order) <= ENUMERATED:
         subsets = np.arange(1, 2 ** len(order))
         sums = table @ ((subsets >> np.arange(len(order))[:, None]) & 1)
     else:
-        coins, normal = _random(seed)
-        sums = table[:, :_FLIPPED] @ coins[: len(order)]
-        if len(order) > _FLIPPED:
-            sums[:2] += _half_sums(table[0, _FLIPPED:], table[1, _FLIPPED:], normal)
+        tosses, normal = coins(seed)
+        sums = table[:, :FLIPPED] @ tosses[: len(order)]
+        if len(order) > FLIPPED:
+            sums[:2] += _half_sums(table[0, FLIPPED:], table[1, FLIPPED:], normal)
     # A subset on which the systems agree is a tie, whatever rounding has left of it.
     tied = (sums[2] == 0) | (np.abs(sums[0]) <= 1e-12 * np.abs(shares).sum())
     draws = np.copysign(divide(np.abs(sums[0]), np.abs(sums[1]), np.inf), sums[0])
@@ -221,10 +219,11 @@ def _half_sums(shares: Floats, weights: Floats, normal: Floats) -> Floats:
 
 
 @lru_cache(maxsize=1)
-def _random(seed: int) -> tuple[Floats, Floats]:
+def coins(seed: int) -> tuple[Floats, Floats]:
+    """A toss for each flipped group in each random half, and two normal draws for the rest."""
     random = np.random.default_rng(abs(seed))
-    coins = random.integers(0, 2, (_FLIPPED, _HALVES), dtype=np.uint8).astype(np.float64)
-    return coins, random.standard_normal((2, _HALVES))
+    tosses = random.integers(0, 2, (FLIPPED, _HALVES), dtype=np.uint8).astype(np.float64)
+    return tosses, random.standard_normal((2, _HALVES))
 
 
 def _bound(z: float) -> float:

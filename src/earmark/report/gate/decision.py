@@ -80,8 +80,10 @@ def _check_lines(check: Check) -> Iterator[str]:
     if check["tolerated"]:
         yield "      That is really worse, but within the tolerance."
     if check["status"] == "inconclusive":
-        yield "      That is worse, but there are too few groups to tell it from luck."
+        yield "      That is worse on these recordings, but the groups are too few to judge by."
     if check["status"] == "fail":
+        if check["only_for"]:
+            yield f"      That holds for these recordings of {check['only_for']} only."
         yield f"      {check['got_worse']:,} of {check['samples']:,} samples got worse. The worst:"
         for sample in check["worst"][: 3 if check["slice"] else _SHOWN]:
             before, after = (words.quantity(sample[key], unit) for key in ("baseline", "candidate"))

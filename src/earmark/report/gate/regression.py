@@ -7,12 +7,16 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 
 from earmark.errors import InputError, suggest
+from earmark.report import words
+from earmark.report.analysis import only_for
 from earmark.report.gate.matching import Match
+from earmark.runner.grouping import Grouping
 from earmark.runner.scoring import Mask
-from earmark.stats.groups import totals
-from earmark.stats.intervals import ALPHA
+from earmark.stats.family import corrected
+from earmark.stats.groups import count_groups, totals
+from earmark.stats.intervals import ALPHA, student
 from earmark.stats.metric import Floats, Ints, Metric
-from earmark.stats.paired import Difference, Gap, gap, holm
+from earmark.stats.paired import Difference, Gap, gap
 
 _NAMED = 20
 """The samples named for a slice. For a whole run, all that got worse are."""
@@ -42,6 +46,8 @@ class Check(TypedDict):
     p: float
     samples: int
     resampled: Literal["group", "sample"]
+    only_for: str | None
+    """Such as "2 speakers", where the groups are so few that the test is for them alone."""
     status: Literal["pass", "fail", "inconclusive"]
     """Inconclusive: worse by more than the tolerance, with too few groups to test that."""
     tolerated: bool
@@ -61,25 +67,35 @@ class _Case:
     """Into the baseline's samples."""
     old: Floats
     new: Floats
-    groups: Ints | None
+    grouping: Grouping
+    """Of the baseline's samples."""
     gap: Gap
+    only_for: str | None
+    elsewhere: Floats
+    """The metric's change for each group outside this slice."""
 
 
 def regressions(
     matches: Sequence[Match],
     pairs: Sequence[tuple[str, str]],
-    metric: str | None,
+    metrics: Sequence[str],
     tolerance: float,
 ) -> tuple[list[Check], list[str]]:
     """Test every condition, and every slice of either run. Also say what could not be tested.
 
-    Each of those two families has Holm's correction and can fail in one direction only, so
+    Each of those two families is corrected for its size and can fail in one direction only, so
     together they fail an unchanged system at most one time in twenty.
     """
     known = [m.name for match in matches for m in _directed(match)]
-    if metric is not None and metric not in known:
+    for metric in (metric for metric in metrics if metric not in known):
         raise InputError(f"These runs have no metric {metric!r}. {suggest(metric, known)}")
-    found = [case for match in matches for pair in pairs for case in _cases(match, pair, metric)]
+    found = [
+        case
+        for match in matches
+        for metric in _tested(match, metrics)
+        for pair in pairs
+        for case in _cases(match, pair, metric)
+    ]
     cases = [case for case in found if isinstance(case, _Case)]
     if tolerance >= 1 and any(case.metric.unit == "rate" for case in cases):
         raise InputError(
@@ -89,7 +105,7 @@ def regressions(
     wholes, slices = [c for c in cases if not c.slice], [c for c in cases if c.slice]
     checks = [
         _check(case, test, tolerance)
-        for case, test in zip(wholes, holm([case.gap for case in wholes]), strict=True)
+        for case, test in zip(wholes, corrected([c.gap for c in wholes], _SEED), strict=True)
     ]
     checks += _slice_checks(slices, tolerance)
     return checks, [reason for reason in found if isinstance(reason, str)]
@@ -98,47 +114,77 @@ def regressions(
 def _slice_checks(cases: Sequence[_Case], tolerance: float) -> Iterator[Check]:
     """A slice of a few speakers must not be a place for a regression to hide.
 
-    It is tested clip by clip, and then fails only if each of its speakers got worse.
+    It is tested clip by clip. But any new model suits some voices less, so the slice fails only
+    if its loss stands out from how the run's speakers vary.
     """
     judged = [_by_clip(case) if case.gap.least_p * len(cases) >= ALPHA else case for case in cases]
-    tests = holm([case.gap for case in judged])
-    for grouped, case, test in zip(cases, judged, tests, strict=True):
+    for case, test in zip(judged, corrected([case.gap for case in judged], _SEED), strict=True):
         check = _check(case, test, tolerance)
-        if check["status"] == "fail" and case is not grouped and not _unanimous(grouped):
+        if check["status"] == "fail" and case.only_for and not _stands_out(case, len(cases)):
             check["status"] = "inconclusive"
         yield check
 
 
 def _by_clip(case: _Case) -> _Case:
-    found = gap(case.metric, case.new, case.old, None, _SEED)
-    return replace(case, groups=None, gap=found or case.gap)
+    groups = case.grouping.of(case.rows)
+    if groups is None or not (found := gap(case.metric, case.new, case.old, None, _SEED)):
+        return case
+    few = words.groups(count_groups(groups), case.grouping.column or "")
+    return replace(case, gap=found, only_for=few)
 
 
-def _unanimous(case: _Case) -> bool:
-    if case.groups is None:
+def _stands_out(case: _Case, tests: int) -> bool:
+    """Whether each of the slice's groups got worse, and by more than groups vary (Student's t)."""
+    own = _changes(case.metric, case.old, case.new, case.grouping.of(case.rows))
+    if np.any(own * case.gap.difference <= 0):
+        return False
+    sets = [changes for changes in (own, case.elsewhere) if len(changes) > 1]
+    if len(case.elsewhere) < 2:  # Nothing shows how groups vary, so the clips must do.
         return True
-    before, after = (case.metric.value(totals(c, case.groups)) for c in (case.old, case.new))
-    return not np.any((after - before) * case.gap.difference <= 0)
+    freedom = sum(len(changes) - 1 for changes in sets)
+    variance = sum(len(changes) * changes.var() for changes in sets) / freedom
+    return bool(abs(own.mean()) > student(freedom, ALPHA / tests) * np.sqrt(variance / len(own)))
+
+
+def _changes(metric: Metric, old: Floats, new: Floats, groups: Ints | None) -> Floats:
+    """The metric's change for each group in which it is defined."""
+    if groups is None or not len(groups):
+        return np.zeros(0)
+    changes = metric.value(totals(new, groups)) - metric.value(totals(old, groups))
+    return np.asarray(changes[np.isfinite(changes)])
+
+
+def _tested(match: Match, wanted: Sequence[str]) -> list[Metric]:
+    """The metrics that were asked for, or else the task's first."""
+    return [m for m in _directed(match) if m.name in wanted] if wanted else _directed(match)[:1]
 
 
 def _directed(match: Match) -> list[Metric]:
     return [metric for metric in match.baseline.task.metrics if metric.better != "neither"]
 
 
-def _cases(match: Match, pair: tuple[str, str], wanted: str | None) -> Iterator[_Case | str]:
-    """The tests of one part, or in a test's place the reason that it cannot be made."""
+def _grouping(match: Match) -> Grouping:
+    """The baseline's groups or else the candidate's, for each of the baseline's samples."""
     old, new = match.baseline, match.candidate
-    metric = next((m for m in _directed(match) if wanted in (None, m.name)), None)
-    groups = None
-    for evidence, rows in ((new, match.candidate_rows), (old, match.baseline_rows)):
-        groups = groups if evidence.groups is None else np.array(evidence.groups)[rows]
+    if old.groups is not None:
+        return Grouping(old.cluster, np.array(old.groups), part=match.part)
+    if new.groups is None:
+        return Grouping(part=match.part)
+    numbers = np.zeros(len(old.ids), np.intp)
+    numbers[match.baseline_rows] = np.array(new.groups)[match.candidate_rows]
+    return Grouping(new.cluster, numbers, part=match.part)
+
+
+def _cases(match: Match, pair: tuple[str, str], metric: Metric) -> Iterator[_Case | str]:
+    """The tests of one part, or in a test's place the reason that it cannot be made."""
+    old, new, grouping = match.baseline, match.candidate, _grouping(match)
     everything = np.ones(len(match.baseline_rows), dtype=bool)
     members: dict[str, tuple[dict[str, Any], Mask]] = {"{}": ({}, everything)}
     for evidence, rows in ((new, match.candidate_rows), (old, match.baseline_rows)):
         members |= {str(values): (values, np.isin(rows, some)) for values, some in evidence.slices}
 
     for (system, condition), (counts, scored) in old.counts.items():
-        if metric is None or system != pair[0]:
+        if system != pair[0]:
             continue
         if (pair[1], condition) not in new.counts:
             raise InputError(
@@ -146,15 +192,25 @@ def _cases(match: Match, pair: tuple[str, str], wanted: str | None) -> Iterator[
             )
         new_counts, new_scored = new.counts[pair[1], condition]
         both = scored[match.baseline_rows] & new_scored[match.candidate_rows]
-        for values, inside in members.values():
-            kept = both & inside
-            rows = match.baseline_rows[kept]
-            before, after = counts[rows], new_counts[match.candidate_rows[kept]]
-            among = None if groups is None else groups[kept]
-            found = gap(metric, after, before, among, _SEED)
-            if found is not None:
+        rows, candidates = match.baseline_rows[both], new_counts[match.candidate_rows[both]]
+        for values, member in members.values():
+            inside = member[both]
+            own, others = rows[inside], rows[~inside]
+            before, after, among = counts[own], candidates[inside], grouping.within(own)
+            if found := among.gap(metric, after, before, own, _SEED):
                 yield _Case(
-                    match, pair, condition, values, metric, rows, before, after, among, found
+                    match,
+                    pair,
+                    condition,
+                    values,
+                    metric,
+                    own,
+                    before,
+                    after,
+                    grouping,
+                    found,
+                    only_for(among),
+                    _changes(metric, counts[others], candidates[~inside], grouping.of(others)),
                 )
             elif not values:
                 yield (
@@ -192,7 +248,8 @@ def _check(case: _Case, test: Difference, tolerance: float) -> Check:
         high=test.high,
         p=test.p,
         samples=len(case.rows),
-        resampled="sample" if case.groups is None else "group",
+        resampled="sample" if case.grouping.numbers is None or case.only_for else "group",
+        only_for=case.only_for,
         status=status,
         tolerated=test.real and sign * test.difference > 0 and status == "pass",
         got_worse=len(worse),

@@ -32,9 +32,15 @@ class Stimuli(ABC):
 
 
 def stimulus(name: str, clip: Clip, made_from: Sequence[Sample], **fields: Any) -> Sample:
-    """A sample that carries its sources' credits. `source_clip` names the first of them."""
+    """A sample that carries its sources' credits.
+
+    `source_clip` names the first source, and `source_clips` all of them. Samples that share a
+    source are not independent, so a suite resamples by the second where there are several.
+    """
     first = made_from[0]
-    fields["source_clip"] = str(first.fields.get("recording") or first.id)
+    names = [str(source.fields.get("recording") or source.id) for source in made_from]
+    fields["source_clip"] = names[0]
+    fields["source_clips"] = [f"{n} in {s.file}" for n, s in zip(names, made_from, strict=True)]
     fields["credits"] = list(dict.fromkeys(line for s in made_from for line in credits(s)))
     return Sample(name, (clip,), fields, first.file, first.row)
 

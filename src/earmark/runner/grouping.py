@@ -1,0 +1,92 @@
+"""Which samples are resampled together."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmark.errors import InputError
+from earmark.runner.scoring import Sheet
+from earmark.stats import bootstrap, paired
+from earmark.stats.groups import FEWEST_GROUPS, count_groups, linked, number_groups
+from earmark.stats.metric import Floats, Ints, Metric
+from earmark.tasks.base import Part
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    """A group's number for each sample of a part. Without numbers, each sample stands alone."""
+
+    column: str | None = None
+    numbers: Ints | None = None
+    places: Ints | None = None
+    """Only where a paper's bootstrap is wanted: each sample's place in the order of the ids."""
+    too_few: tuple[int, str] | None = None
+    """The number of groups and their column, where samples stand alone for lack of groups."""
+    part: str = ""
+    """Tells these groups from another part's, where tests of both are corrected together."""
+
+    def of(self, rows: Ints) -> Ints | None:
+        return None if self.numbers is None else self.numbers[rows]
+
+    def within(self, rows: Ints) -> "Grouping":
+        """The grouping of some samples.
+
+        Under six groups can show nothing about other groups. Their samples are then judged one by
+        one, and the result speaks for those recordings only.
+        """
+        if self.numbers is None or self.column is None:
+            return self
+        count = count_groups(self.numbers[rows])
+        if count >= FEWEST_GROUPS:
+            return self
+        return Grouping(too_few=(count, self.column) if count < len(rows) else None, part=self.part)
+
+    def resample(self, sheet: Sheet, rows: Ints, seed: int) -> Floats | None:
+        """The bootstrap's sums, if it is wanted. The order of a file's rows cannot move them."""
+        if self.places is None:
+            return None
+        return bootstrap.resample(sheet.counts[rows[np.argsort(self.places[rows])]], seed)
+
+    def gaps(
+        self, a: Sheet, b: Sheet, rows: Ints, metrics: Sequence[Metric], seed: int
+    ) -> list[paired.Gap | None]:
+        """a minus b in each metric, on those of `rows` that both answered."""
+        both = rows[a.scored[rows] & b.scored[rows]]
+        first, second = a.counts[both], b.counts[both]
+        sums_a, sums_b = self.resample(a, both, seed), self.resample(b, both, seed)
+        if sums_a is None or sums_b is None:
+            among = self.within(both)
+            return [among.gap(metric, first, second, both, seed) for metric in metrics]
+        return [bootstrap.gap(metric, first, second, sums_a, sums_b) for metric in metrics]
+
+    def gap(self, metric: Metric, a: Floats, b: Floats, rows: Ints, seed: int) -> paired.Gap | None:
+        """a minus b, where each holds the counts of `rows`."""
+        groups = self.of(rows)
+        present = rows if groups is None else np.flatnonzero(np.bincount(groups))
+        few = present.tolist() if len(present) <= paired.FLIPPED else []
+        names = [(self.part, self.column, number) for number in few]
+        return paired.gap(metric, a, b, groups, seed, names)
+
+
+def grouping(part: Part) -> Grouping:
+    """By the part's `cluster` column, or else by speaker."""
+    column = part.cluster or "speaker"
+    if part.task.protocol == "paper" and part.cluster in (None, "id"):
+        return Grouping(places=np.argsort(np.argsort([sample.id for sample in part.samples])))
+    if column == "id":
+        return Grouping()
+    values = [sample.fields.get(column) for sample in part.samples]
+    names: Sequence[Hashable | None] = [None if v is None or v == "" else str(v) for v in values]
+    if not any(names):
+        if part.cluster:
+            raise InputError(f"--cluster {column}: that column is empty in every sample.")
+        return Grouping()
+    if list in set(map(type, values)):
+        names = linked([_members(value) for value in values])
+    return Grouping(column, number_groups(names))
+
+
+def _members(cell: object) -> list[str]:
+    cells = cell if isinstance(cell, list) else [cell]
+    return [str(member) for member in cells if member is not None and member != ""]

@@ -1,0 +1,98 @@
+"""Corrects a family of tests, so that the chance of any false winner among them stays at 5%.
+
+Holm's correction multiplies a p-value by the number of tests. But n groups cannot give a p-value
+under 2 ** (1 - n), so with nine calls and seven systems no gap could survive it, however large.
+Where the groups are few, all the tests therefore share the same sign flips, and a gap is held
+against the most extreme test of each flip (Westfall and Young's step-down, 1993).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from earmark.stats.intervals import ALPHA
+from earmark.stats.metric import Floats
+from earmark.stats.paired import ENUMERATED, FLIPPED, Difference, Gap, coins
+
+_DIGITS = 12
+"""Sums are rounded to this many decimals, so that equal ones tie."""
+_FAR = 2
+"""How many times larger a gap must be to win a tie. A system with rare bad groups looks a little
+better than it is in most small samples, and this margin keeps that from making a winner."""
+
+
+def corrected(
+    gaps: Sequence[Gap], seed: int, penalties: Sequence[float] | None = None
+) -> list[Difference]:
+    """Judge the gaps together. `penalties` are what each p-value is first multiplied by."""
+    own = list(penalties or [1.0] * len(gaps))
+    factors = _holm(gaps, own)
+    if len(gaps) > 1 and (shares := _shares(gaps)) is not None:
+        shared = own * _step_down(shares, seed)
+        # Holm's is never the smaller, except where random flips cannot resolve a tiny p-value.
+        factors = np.minimum(factors, shared).tolist()
+    return [gap.judged(factor) for gap, factor in zip(gaps, factors, strict=True)]
+
+
+def _holm(gaps: Sequence[Gap], penalties: Sequence[float]) -> list[float]:
+    """What to multiply each p-value by. A test that could never succeed costs the others none."""
+    factors = list(penalties)
+    ps = [g.p * factor for g, factor in zip(gaps, factors, strict=True)]
+    tested = [i for i, g in enumerate(gaps) if min(ps[i], g.least_p * factors[i]) < ALPHA]
+    highest = 0.0
+    for rank, index in enumerate(sorted(tested, key=ps.__getitem__)):
+        factors[index] *= max(len(tested) - rank, highest / ps[index])
+        highest = min(1.0, gaps[index].p * factors[index])
+    return factors
+
+
+def _shares(gaps: Sequence[Gap]) -> Floats | None:
+    """Each group's share of each gap, a row for a gap. None if there are too many to flip."""
+    groups = list(dict.fromkeys(group for gap in gaps for group in gap.shares))
+    if len(groups) > FLIPPED or not all(gap.shares for gap in gaps):
+        return None
+    table = np.array([[gap.shares.get(group, 0.0) for group in groups] for gap in gaps])
+    # Sorted by content, so that the order of a file's rows cannot move a p-value.
+    leads = table * np.where(table.sum(axis=1, keepdims=True) < 0, -1, 1)
+    keys = np.vstack([leads, leads.sum(axis=0), np.abs(table).sum(axis=0)])
+    return np.asarray(table[:, np.lexsort(keys.round(_DIGITS))])
+
+
+def _step_down(shares: Floats, seed: int) -> Floats:
+    """What to multiply each p-value by, from flips that all the tests share.
+
+    A test's result under a flip is the more extreme the smaller its own p-value would be there.
+    Few groups make many of those equal, and then a far larger gap is the more extreme. So a
+    system that is far worse in every group comes first, however many other tests there are.
+    """
+    signs = _signs(shares.shape[1], seed)
+    sizes = np.abs(shares.sum(axis=1)).round(_DIGITS)
+    own = np.array(
+        [(_flipped(row, signs) >= size).sum() for row, size in zip(shares, sizes, strict=True)]
+    ).clip(1)
+    # A size becomes a fraction under one, which only settles ties between equal counts.
+    scale = 2 * _FAR * np.abs(shares).sum(axis=1).max() or 1.0
+    observed = own - sizes / scale
+    order = np.argsort(observed, kind="stable")
+    extreme = np.full(signs.shape[1], np.inf)
+    beaten = np.zeros(len(shares))
+    for test in order[::-1]:
+        flipped = _flipped(shares[test], signs)
+        _, places, ties = np.unique(-flipped, return_inverse=True, return_counts=True)
+        np.minimum(extreme, ties.cumsum()[places] - _FAR * flipped / scale, out=extreme)
+        beaten[test] = (extreme <= observed[test] + 1e-9).sum()
+    beaten[order] = np.maximum.accumulate(beaten[order])
+    return np.asarray(np.maximum(beaten / own, 1.0))
+
+
+def _flipped(shares: Floats, signs: Floats) -> Floats:
+    return np.asarray(np.abs(shares @ signs).round(_DIGITS))
+
+
+def _signs(groups: int, seed: int) -> Floats:
+    """A column for each flip, and the first flips nothing. A flip's mirror image adds nothing."""
+    if groups <= ENUMERATED:
+        bits = (np.arange(2 ** (groups - 1)) >> np.arange(groups)[:, None]) & 1
+    else:
+        bits = np.hstack([np.zeros((groups, 1)), coins(seed)[0][:groups]])
+    return np.asarray(1.0 - 2 * bits)
