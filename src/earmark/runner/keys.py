@@ -33,7 +33,8 @@ class Question:
         """Users' stores are found by this: a change to it would make them pay for all again."""
         if system.reads not in self._contents:
             self._contents[system.reads] = _content(as_sent(system, self.request))
-        return digest(identity, *self._contents[system.reads])
+        variant = system.variant(self.request)
+        return digest(identity, *self._contents[system.reads], *([variant] if variant else []))
 
 
 def _content(request: Request) -> tuple[object, ...]:

@@ -49,6 +49,9 @@ class Spread(System):
     def identity(self) -> Mapping[str, Any]:
         return self._system.identity()
 
+    def variant(self, request: Request) -> str | None:
+        return self._system.variant(request)
+
     async def open(self) -> None:
         """Return once one actor is ready. The others join in when they are."""
         for place in self._depths:

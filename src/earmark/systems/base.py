@@ -131,6 +131,13 @@ class System(ABC):
         It is part of every stored reply's key. Never put an API key or a file's name in it.
         """
 
+    def variant(self, request: Request) -> str | None:
+        """A word that is added to this request's key, once such requests are answered anew.
+
+        A change of `identity` would ask for every stored reply again. This spares the others.
+        """
+        return None
+
     @abstractmethod
     async def reply(self, request: Request) -> Reply:
         """Make one attempt. The runner has decoded the clips, and does the retrying and storing.

@@ -16,6 +16,11 @@ class _Job:
     alone: bool
     answer: Future[Transcript] = field(default_factory=Future)
 
+    def goes_with(self, other: "_Job") -> bool:
+        ours, theirs = self.window, other.window
+        alike = len(ours.context) == len(theirs.context) and ours.decoding == theirs.decoding
+        return alike and not (self.alone or other.alone)
+
 
 class Batcher:
     """Never waits for a batch to fill: a free replica takes what is there."""
@@ -56,12 +61,8 @@ class Batcher:
             if not self._waiting:
                 return []
             oldest, layout = self._waiting[0], self.model.layout
-            seconds, context = oldest.window.features.seconds, len(oldest.window.context)
-            others = [
-                job
-                for job in self._waiting[1:]
-                if not (job.alone or oldest.alone) and len(job.window.context) == context
-            ]
+            seconds = oldest.window.features.seconds
+            others = [job for job in self._waiting[1:] if job.goes_with(oldest)]
             others.sort(key=lambda job: abs(job.window.features.seconds - seconds))
             # Batches shrink as the work runs out, so that the replicas finish together.
             size = min(layout.batch, len(self._waiting) // (2 * layout.replicas - 1))

@@ -10,20 +10,22 @@ from earmark.errors import InputError, suggest
 
 SIZES = (
     "tiny", "tiny.en", "base", "base.en", "small", "small.en", "medium", "medium.en",
-    "large", "large-v2", "large-v3", "large-v3-turbo", "turbo",
+    "large", "large-v1", "large-v2", "large-v3", "large-v3-turbo", "turbo",
 )  # fmt: skip
+# On the hub, `whisper-large` is the first large model. Everywhere else `large` is the newest.
+_ON_THE_HUB = {"large": "large-v3", "large-v1": "large", "turbo": "large-v3-turbo"}
 FILES = (
     "config.json", "generation_config.json", "tokenizer.json", "vocab.json", "merges.txt",
     "added_tokens.json", "model.safetensors*", "model-*.safetensors", "model.bin", "vocabulary.*",
 )  # fmt: skip
-_FORMAT = 1
+_FORMAT = 2
 """Raise it when `convert` writes something else, so that older copies are not used."""
 
 
 def locate(model: str) -> str | Path:
     """A size, a name on the hub or a folder, as the hub's name or a path."""
     if (size := model.lower()) in SIZES:
-        return f"openai/whisper-{'large-v3-turbo' if size == 'turbo' else size}"
+        return f"openai/whisper-{_ON_THE_HUB.get(size, size)}"
     if folder := hub.local_folder(model):
         return folder.resolve()
     if "/" not in model:

@@ -88,6 +88,13 @@ def convert(source: Path, target: Path, precision: str) -> None:
     spec.config.suppress_ids = config.get("suppress_tokens") or []
     spec.config.suppress_ids_begin = config.get("begin_suppress_tokens") or []
     spec.config.lang_ids = list(range(ids["<|startoftranscript|>"] + 1, ids["<|translate|>"]))
+    # The heads whose attention follows the audio. Unless they are known, Whisper takes these.
+    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+    upper_half = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]
+    known = config.get("alignment_heads") or ()
+    # A distilled model may keep the list of its teacher, which has more layers.
+    fits = known and all(layer < layers for layer, _ in known)
+    spec.config.alignment_heads = known if fits else upper_half
     spec.validate()
     spec.optimize(precision)
     spec.save(str(target))

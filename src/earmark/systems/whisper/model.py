@@ -1,11 +1,13 @@
 """One loaded Whisper model, which turns a batch of windows into text."""
 
+import json
 import logging
 import threading
 import time
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,21 @@ from earmark.systems.whisper.vocabulary import Vocabulary
 
 # Whisper's own rule: a window is silent if it seems so, and the words found in it are unlikely.
 _NO_SPEECH, _UNLIKELY = 0.6, -1.0
+# Its fallback: text that is unlikely, or that packs so well that it must repeat, is drawn again.
+_REPETITIVE, _DRAWS = 2.4, 5
+_TEMPERATURES = (0.2, 0.4, 0.6, 0.8, 1.0)
+_SMOOTHING = 7
+"""Frames of 20 ms over which attention is smoothed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decoding:
+    """How a window is decoded. Windows of one batch share it."""
+
+    beam_size: int = 1
+    fallback: bool = False
+    align: bool = False
+    """Also find when each token was said."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,14 +43,29 @@ class Window:
     features: Features
     language: str | None
     context: tuple[int, ...]
+    decoding: Decoding = Decoding()
 
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
     text: str
+    tokens: list[int]
     language: str
     cut_short: bool
+    likelihood: float
+    """The mean log probability of its tokens."""
     latency: float
+    times: Sequence[float] = ()
+    """The second at which each token starts, where that was asked for."""
+
+    @property
+    def repeats(self) -> bool:
+        data = self.text.encode()
+        return len(data) > _REPETITIVE * len(zlib.compress(data))
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.text) and (self.repeats or self.likelihood < _UNLIKELY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,15 +109,67 @@ class Model:
         self.description = f"{precision}, {device}"
         self.bands: int = self._model.n_mels
         self.vocabulary = Vocabulary(folder, self._model.is_multilingual)
+        # A folder that was converted elsewhere may not say which heads follow the audio.
+        self._aligns = bool(
+            json.loads((folder / "config.json").read_bytes()).get("alignment_heads")
+        )
         self.stopped = threading.Event()
 
     def transcribe(self, windows: Sequence[Window]) -> list[Transcript]:
-        """Decode greedily. The windows' contexts must be of one length."""
+        """The windows must share their decoding, and the length of their contexts."""
         started = time.perf_counter()
         encoded = self._encode(windows)
         languages = self._languages(windows, encoded)
         encoding = (time.perf_counter() - started) / len(windows)
+        decoding = windows[0].decoding
+        found = self._generate(encoded, windows, languages, beam_size=decoding.beam_size)
+        found = [replace(first, latency=first.latency + encoding) for first in found]
+        if decoding.fallback:
+            found = list(map(self._drawn_again, windows, found))
+        return self._aligned(encoded, windows, found) if decoding.align and self._aligns else found
 
+    def _aligned(
+        self, encoded: Any, windows: Sequence[Window], found: Sequence[Transcript]
+    ) -> list[Transcript]:
+        """Time the tokens by where the decoder attends, as Whisper's own word times do."""
+        started = time.perf_counter()
+        results = self._model.align(
+            encoded,
+            self.vocabulary.prompt((), found[0].language)[:-1],
+            [transcript.tokens or [0] for transcript in found],
+            [max(2 * _SMOOTHING, round(window.features.seconds * 100)) for window in windows],
+            median_filter_width=_SMOOTHING,
+        )
+        share = (time.perf_counter() - started) / len(windows)
+        firsts = (dict(reversed(result.alignments)).values() for result in results)
+        return [
+            replace(t, times=sorted(frame / 50 for frame in frames), latency=t.latency + share)
+            for t, frames in zip(found, firsts, strict=True)
+        ]
+
+    def _drawn_again(self, window: Window, first: Transcript) -> Transcript:
+        """Sample at rising temperatures until a try is sound, or else take the likeliest."""
+        if not first.failed:
+            return first
+        started, tries = time.perf_counter(), [first]
+        encoded = self._encode([window])
+        for temperature in _TEMPERATURES:
+            if tries[-1].failed:
+                tries += self._generate(
+                    encoded,
+                    [window],
+                    [first.language],
+                    beam_size=1,
+                    num_hypotheses=_DRAWS,
+                    sampling_topk=0,
+                    sampling_temperature=temperature,
+                )
+        best = max(tries, key=lambda t: (not t.failed, not t.repeats, t.likelihood))
+        return replace(best, latency=first.latency + time.perf_counter() - started)
+
+    def _generate(
+        self, encoded: Any, windows: Sequence[Window], languages: Sequence[str], **search: float
+    ) -> list[Transcript]:
         prompts, limits = [], []
         for window, language in zip(windows, languages, strict=True):
             prompts.append(self.vocabulary.prompt(window.context, language))
@@ -95,11 +179,11 @@ class Model:
         results = self._model.generate(
             encoded,
             prompts,
-            beam_size=1,
             # CTranslate2 writes at most half of this, and counts the prompt in it.
             max_length=max(limits) + max(*limits, len(prompts[0])),
             return_scores=True,
             return_no_speech_prob=True,
+            **search,
         )
         # Each is cut at its own limit, so that it does not depend on the rest of the batch.
         written = [r.sequences_ids[0][:limit] for r, limit in zip(results, limits, strict=True)]
@@ -109,11 +193,11 @@ class Model:
         for result, tokens, limit, language in zip(
             results, written, limits, languages, strict=True
         ):
-            cut_short = len(tokens) == limit
-            silent = result.no_speech_prob > _NO_SPEECH and result.scores[0] < _UNLIKELY
+            cut_short, likelihood = len(tokens) == limit, result.scores[0]
+            silent = result.no_speech_prob > _NO_SPEECH and likelihood < _UNLIKELY
             text = "" if silent and not cut_short else self.vocabulary.text(tokens)
-            latency = encoding + per_token * (len(tokens) + 1)
-            transcripts.append(Transcript(text, language, cut_short, latency))
+            latency = per_token * (len(tokens) + 1)
+            transcripts.append(Transcript(text, tokens, language, cut_short, likelihood, latency))
         return transcripts
 
     def _encode(self, windows: Sequence[Window]) -> Any:

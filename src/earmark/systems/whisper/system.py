@@ -6,27 +6,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from earmark import hub
-from earmark.audio.clip import Samples, Waveform
 from earmark.errors import InputError, suggest
 from earmark.systems.base import CallError, Reply, Request, StopError, System
 from earmark.systems.pieces import joined, pieces
 from earmark.systems.whisper.checkpoint import FILES, locate
-from earmark.systems.whisper.features import RATE, WINDOW, Features
-from earmark.text.outcome import is_loop
+from earmark.systems.whisper.features import RATE, WINDOW
 
 if TYPE_CHECKING:
     from earmark.systems.whisper.batcher import Batcher
-    from earmark.systems.whisper.model import Transcript
 
 _DEVICES = ("auto", "cpu", "cuda")
 _PRECISIONS = ("auto", "int8", "int8_float16", "float16", "bfloat16", "float32")
 _DECODING = 1
 """Raise it with any change that alters transcripts, so that stored ones are not reused."""
-_SHORTEST_HALVED = 8.0
+_WIDEST_BEAM = 20
 
 
 class Whisper(System):
-    """Greedy decoding on CTranslate2. `model` is a size, a name on the hub, or a folder."""
+    """Whisper on CTranslate2. `model` is a size, a name on the hub, or a folder."""
 
     summary = "Whisper on this machine: a size, a hub name or a folder"
     example = "whisper:base"
@@ -41,13 +38,18 @@ class Whisper(System):
         device: str = "auto",
         precision: str = "auto",
         revision: str | None = None,
+        beam_size: int = 1,
+        fallback: bool = False,
     ) -> None:
+        if not 1 <= beam_size <= _WIDEST_BEAM:
+            raise InputError(f"beam_size must be from 1 to {_WIDEST_BEAM}, not {beam_size}.")
         if device not in _DEVICES:
             raise InputError(f"Unknown device {device!r}. {suggest(device, _DEVICES)}")
         if precision not in _PRECISIONS:
             raise InputError(f"Unknown precision {precision!r}. {suggest(precision, _PRECISIONS)}")
         self._source = locate(model)
         self._device, self._precision, self._revision = device, precision, revision
+        self._beam_size, self._fallback = beam_size, fallback
         self._batcher: Batcher | None = None
 
     def identity(self) -> Mapping[str, Any]:
@@ -58,7 +60,13 @@ class Whisper(System):
             "revision": self._revision,
             "precision": self._precision,
             "decoding": _DECODING,
+            # Left out at their defaults, under which replies were stored before they existed.
+            **({"beam_size": self._beam_size} if self._beam_size > 1 else {}),
+            **({"fallback": True} if self._fallback else {}),
         }
+
+    def variant(self, request: Request) -> str | None:
+        return "whole" if _is_long(request) else None
 
     async def open(self) -> None:
         try:
@@ -74,13 +82,17 @@ class Whisper(System):
             self._batcher = None
 
     async def reply(self, request: Request) -> Reply:
+        from earmark.systems.whisper.listener import Listener
+        from earmark.systems.whisper.model import Decoding
+
         if self._batcher is None:
             raise StopError("The system is not open.")
         if len(request.clips) != 1:
             raise CallError(f"Whisper takes one clip, not {len(request.clips)}.")
         model = self._batcher.model
         todo = await asyncio.to_thread(lambda: pieces(request.clips[0].load().at(RATE), WINDOW))
-        listener = _Listener(self._batcher, request)
+        decoding = Decoding(self._beam_size, self._fallback, align=_is_long(request))
+        listener = Listener(self._batcher, request, decoding)
         try:
             heard = await listener.transcribe(todo)
         except (RuntimeError, MemoryError) as error:
@@ -100,35 +112,5 @@ class Whisper(System):
         return Batcher(load(self._source, self._revision, self._device, self._precision))
 
 
-class _Listener:
-    """Takes the pieces of one clip through the model, side by side."""
-
-    def __init__(self, batcher: "Batcher", request: Request) -> None:
-        self.latency = 0.0
-        self._batcher, self._alone = batcher, request.timed
-        self._language = batcher.model.vocabulary.language(request.language)
-        self._context = batcher.model.vocabulary.context(request.keywords)
-
-    async def transcribe(self, todo: list[Samples]) -> "list[Transcript]":
-        heard: list[Transcript] = []
-        # The first words decide the language of the rest. A ring tone or music does not.
-        while todo and self._language is None:
-            heard += await self._piece(todo[0])
-            todo = todo[1:]
-        for parts in await asyncio.gather(*map(self._piece, todo)):
-            heard += parts
-        return heard
-
-    async def _piece(self, samples: Samples) -> "list[Transcript]":
-        from earmark.systems.whisper.model import Window
-
-        features = await asyncio.to_thread(Features.of, samples, self._batcher.model.bands)
-        window = Window(features, self._language, self._context)
-        heard = await self._batcher.transcribe(window, alone=self._alone)
-        self.latency += heard.latency
-        if heard.text:
-            self._language = heard.language
-        if heard.cut_short and features.seconds > _SHORTEST_HALVED and not is_loop(heard.text):
-            # Real words filled the decoder, as they can in Thai or Tamil.
-            return await self.transcribe(pieces(Waveform(samples, RATE), features.seconds * 0.6))
-        return [heard]
+def _is_long(request: Request) -> bool:
+    return sum(clip.seconds() for clip in request.clips) > WINDOW
