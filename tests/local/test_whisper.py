@@ -15,11 +15,14 @@ from earmark.audio.clip import Waveform
 from earmark.audio.files import WaveClip
 from earmark.audio.recipes import Joined
 from earmark.errors import InputError
+from earmark.hashing import digest
+from earmark.runner.keys import Question
 from earmark.systems.base import StopError
 from earmark.systems.whisper import checkpoint, vocabulary
 from earmark.systems.whisper.features import Features
 from earmark.systems.whisper.model import Layout
 from earmark.systems.whisper.system import Whisper
+from earmark.text.outcome import is_loop
 from tests.support.local import downloaded, hearing, recordings, replies, wer
 
 
@@ -60,6 +63,47 @@ def test_three_minutes_are_transcribed_whole(speech):
     (reply,) = replies(Whisper("tiny"), hearing(Joined([row["clip"] for row in rows])))
     # Apart, whisper-tiny gets about 8% of these words wrong; one lost window would add 15%.
     assert wer([" ".join(row["text"] for row in rows)], [reply.text]) < 0.13
+
+
+def test_speech_that_a_window_skips_is_heard_again(shared):
+    downloaded("openai/whisper-base")
+    rows = recordings(shared, "librispeech")[-24:]
+    (reply,) = replies(Whisper("base"), hearing(Joined([row["clip"] for row in rows])))
+    # At a new voice, whisper-base ends one of these windows six seconds early.
+    assert "when is a lobster not a lobster" in reply.text.lower()
+    assert wer([" ".join(row["text"] for row in rows)], [reply.text]) < 0.11
+
+
+def test_only_long_clips_are_asked_again_since_the_first_release():
+    """The key is the one that version 0.1.0 gave."""
+    system = Whisper("large-v1")
+    keys = [
+        Question(hearing(silence(seconds))).key(system, digest(dict(system.identity())))
+        for seconds in (30, 31)
+    ]
+    assert keys[0] == "a9d62d32238b66afd7c6e7deebb08660"
+    assert keys[1] != "e91d81045c1e0136d830f99f3597e6c2"
+    assert Whisper("large").identity() == Whisper("large-v3").identity() != system.identity()
+
+
+def test_beam_search_and_fallback_are_settings_with_replies_of_their_own(speech):
+    rows = sorted(speech, key=lambda row: row["duration"])[8:11]
+    careful = Whisper("tiny", beam_size=3, fallback=True)
+    texts = [reply.text for reply in replies(careful, *(hearing(row["clip"]) for row in rows))]
+    assert wer([row["text"] for row in rows], texts) < 0.2
+    others = (Whisper("tiny"), Whisper("tiny", beam_size=3), Whisper("tiny", fallback=True))
+    assert len({digest(dict(system.identity())) for system in (careful, *others)}) == 4
+    with pytest.raises(InputError, match="beam_size must be from 1"):
+        Whisper("tiny", beam_size=0)
+
+
+def test_fallback_draws_a_looping_window_again(speech):
+    # Said over and over, a short phrase makes greedy decoding repeat itself.
+    short = min(speech, key=lambda row: row["duration"])["clip"]
+    request = hearing(Joined([replace(short, end=1.5)] * 15))
+    (greedy,), (drawn,) = (replies(Whisper("tiny", fallback=f), request) for f in (False, True))
+    assert is_loop(greedy.text)
+    assert drawn.text != greedy.text
 
 
 def test_a_channel_with_long_silences_is_neither_padded_nor_cut(shared, tiny):

@@ -31,9 +31,9 @@ def slurp(shared, system):
     return [(by_key[p.get("file") or p["slurp_id"]], p) for p in predictions]
 
 
-def percentages(kind, pairs):
+def percentages(kind, pairs, **settings):
     """The metrics over pairs of truth and reply. Most recur, so each is scored once and weighed."""
-    task, times = make_task(kind), Counter(pairs)
+    task, times = make_task(kind, **settings), Counter(pairs)
     samples = [Sample("x", (), {task.target: truth}, "slurp", 1) for truth, _ in times]
     task.prepare(samples)
     scored = zip(samples, times, strict=True)
@@ -45,7 +45,7 @@ def percentages(kind, pairs):
 @pytest.mark.parametrize("system", SLURP)
 def test_slurps_official_entity_figures(shared, system):
     pairs = [tuple(json.dumps(side["entities"]) for side in pair) for pair in slurp(shared, system)]
-    figures = percentages("extract", pairs)
+    figures = percentages("extract", pairs, protocol="paper")
     ours = [figures[f"{name}_f1"] for name in ("span", "word", "char", "slu")]
     assert ours == pytest.approx(SLURP[system][1], abs=1e-4)
 
@@ -152,3 +152,23 @@ def test_the_prompt_lists_every_slot_in_the_data_and_no_value():
     prompt = system.requests[0].messages[0].text
     assert "coffeeDrink, milk, size." in prompt
     assert "soy" not in prompt
+
+
+@pytest.mark.parametrize(
+    ("language", "truth", "right", "wrong"),
+    [
+        ("en", "one hundred twenty five dollars", "$125", "one hundred twenty six dollars"),
+        ("en", "four six two", "462", "four six three"),
+        ("de", "zweiunddreißig Euro", "32 €", "dreiunddreißig Euro"),
+    ],
+)
+def test_a_value_in_another_form_beats_a_wrong_one(language, truth, right, wrong):
+    def figures(value, **options):
+        row = {"slots": {"amount": truth}, "reply": json.dumps({"amount": value})}
+        return score("extract", [row], language=language, **options)
+
+    assert set(values(figures(right)).values()) == {1}
+    assert table(figures(right), "slots")["amount"]["f1"] == 1
+    assert column(figures(right), "parsed") == [{"amount": [right.lower()]}]
+    assert values(figures(wrong))["slu_f1"] < 1
+    assert values(figures(right, protocol="paper"))["span_f1"] == 0

@@ -21,7 +21,7 @@ from tests.support import read_jsonl, unavailable
     [
         ("bn", "আমি ভাত খাই।", "আমি ভাত খাও", 1, 3),
         ("hi", "\u095bरा रुको", "ज\u093cरा रुको", 0, 2),
-        ("ml", "അവന്\u200d വന്നു", "അവന് വന്നു", 0, 2),
+        ("ml", "അവന്\u200d വന്നു", "അവന് വന്നു", 1, 2),
         ("lo", "ສະບາຍ ດີ", "ສະບາຍດີ", 0, 7),
         ("km", "សួស្តី។", "សួស្តិ", 1, 6),
         ("my", "မင်္ဂလာပါ။", "မင်္ဂလာ ပါ", 0, 9),
@@ -44,7 +44,7 @@ from tests.support import read_jsonl, unavailable
         ("de", "1.000 Leute", "1000 Leute", 0, 2),
         ("de", "1,500 Liter", "1500 Liter", 1, 2),
         ("fr", "1,5 litre", "15 litre", 1, 2),
-        ("fr", "six pence,merci", "6 pence merci", 1, 3),
+        ("fr", "six pence,merci", "6 pence merci", 0, 3),
         ("pt", "um gato 😀", "gato", 1, 2),
         ("en", "go on", "\x1b[38;5;71mgo\x1b[0m on", 0, 2),
         (None, "um, twenty five", "25", 0, 1),

@@ -10,7 +10,7 @@ from earmark.errors import InputError
 from earmark.report.document import Document
 from earmark.report.gate.decision import Decision
 from earmark.report.gate.limits import limits
-from earmark.report.gate.matching import evidence_of, matches, pair_systems
+from earmark.report.gate.matching import evidence_of, matches, other_rules, pair_systems
 from earmark.report.gate.regression import regressions
 from earmark.report.report import Report
 
@@ -62,7 +62,8 @@ def gate(
     doubts += untested
     if not checks and not untested:
         doubts.append("These runs have no figure in common that can get worse.")
-    notes = [note for match in matched for note in match.notes]
+    notes = [*other_rules(old, new)]
+    notes += [note for match in matched for note in match.notes]
     notes += _swapped_models(old, new, pairs)
     notes += _unchecked(old, new)
     return Decision(checks, held, doubts, list(dict.fromkeys(notes)))

@@ -14,7 +14,6 @@ from earmark.data.terms import read_replacements, read_terms
 from earmark.errors import InputError
 from earmark.tasks.base import Part
 from earmark.tasks.registry import make_task, task_class
-from earmark.tasks.transcribe import Transcribe
 
 _CONDITIONS = ("snr", "telephone", "reverb", "packet_loss")
 _NOT_FOR_SUITES = ("task", "target", "columns", "language", "channel", "replies")
@@ -79,8 +78,7 @@ def make_part(dataset: Dataset, options: Asking) -> Part:
     task = make_task(kind, **settings)
     task.prepare(dataset.samples)
     samples = take(dataset.samples, options.get("limit"), seed)
-    notes = [*dataset.notes, *(task.tag_notes(samples) if isinstance(task, Transcribe) else ())]
-    return sliced([Part(kind, task, samples, notes=tuple(notes))], options)[0]
+    return sliced([Part(kind, task, samples, notes=tuple(dataset.notes))], options)[0]
 
 
 def task_settings(options: Asking) -> dict[str, Any]:

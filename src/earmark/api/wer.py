@@ -6,7 +6,7 @@ from earmark.errors import InputError
 from earmark.text.align import distance
 from earmark.text.language import canonical
 from earmark.text.normalize import Normalizer
-from earmark.text.transcript import scored_text
+from earmark.text.transcript import sides
 
 Texts = str | Iterable[str]
 
@@ -42,10 +42,11 @@ def _rate(
         raise InputError(f"{language!r} is not a language. Give a tag such as 'en' or 'pt-BR'.")
     errors = units = 0
     for said, heard in zip(references, replies, strict=True):
-        tokens = normalizer.pair(said, scored_text(said, heard), language)
-        sides = [normalizer.characters(side) if by_character else side for side in tokens]
-        errors += distance(*sides)
-        units += len(sides[0])
+        texts = sides(said, heard, lambda text: normalizer.tokens(text, language))
+        tokens = normalizer.pair(texts.reference, texts.reply, language)
+        compared = [normalizer.characters(side) if by_character else side for side in tokens]
+        errors += distance(*compared)
+        units += len(compared[0])
     if not units:
         raise InputError("The error rate is undefined, because the references hold no words.")
     return errors / units

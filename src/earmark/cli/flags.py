@@ -44,7 +44,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     add(
         "--normalizer",
         metavar="NAME",
-        help="standard (default), whisper-basic, whisper-english, none",
+        help="standard (default), clean, whisper-basic, whisper-english, none",
     )
     add("--replacements", metavar="FILE", help="words or phrases to count as the same")
     add(

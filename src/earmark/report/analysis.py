@@ -130,14 +130,22 @@ class Analysis:
                 self._explain(result, sheet)
             yield result
 
-    def _explain(self, result: Result, sheet: Sheet) -> None:
-        scored: list[Scored] = [
+    def notes(self) -> Iterator[str]:
+        """What the task has to say on the samples, and on how each system's replies were read."""
+        yield from self.task.notes(self.part.samples)
+        for system, sheet in self.under(self.part.conditions[0].name).items():
+            yield from self.task.notes_on(system, self._scored(sheet))
+
+    def _scored(self, sheet: Sheet) -> list[Scored]:
+        rows = zip(self.part.samples, sheet.answers, sheet.scores, strict=True)
+        return [
             (sample, answer, score)
-            for sample, answer, score in zip(
-                self.part.samples, sheet.answers, sheet.scores, strict=True
-            )
+            for sample, answer, score in rows
             if score is not None and isinstance(answer, tuple)
         ]
+
+    def _explain(self, result: Result, sheet: Sheet) -> None:
+        scored = self._scored(sheet)
         calls = [replies for _, replies, _ in scored if replies[0].latency is not None]
         # A judged pair has several clips, shared with other pairs, and so no length of its own.
         seconds = 0.0 if self.task.kind == "judge" else audio_seconds(calls)

@@ -41,6 +41,7 @@ def build(record: Record, analyses: Sequence[Analysis], command: str) -> Documen
     document["run"] = digest([(r["system"], r["metrics"]) for r in document["results"]])[:12]
     document["verdict"] = verdict(document)
     own = [note for trial in record.trials for note in trial.part.notes]
+    own += [note for analysis in analyses for note in analysis.notes()]
     grouped = [note for analysis in analyses for note in _few_groups(analysis)]
     document["notes"] = list(dict.fromkeys(filter(None, [*_notes(document), *grouped, *own])))
     if record.plan is not None:

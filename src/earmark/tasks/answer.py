@@ -40,7 +40,7 @@ class Answer(Task):
 
     def prepare(self, samples: Sequence[Sample]) -> None:
         for sample in samples:
-            self._tokens(references_of(sample, self.target)[0], sample)
+            self._tokens(references_of(sample, self.target)[0], "", sample)
         prompts.check(self.question, samples)
         prompts.check(self.prompt, samples, ("question",))
 
@@ -67,12 +67,11 @@ class Answer(Task):
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
         answer, references = self._answer(replies[0]), references_of(sample, self.target)
-        given = self._tokens(answer, sample)
-        wanted = [self._tokens(reference, sample) for reference in references]
+        pairs = [self._tokens(reference, answer, sample) for reference in references]
         grade = grading.read_grade(replies[1].text, answer) if len(replies) > 1 else None
         counts = (
-            max(_f1(given, tokens) for tokens in wanted),
-            float(given in wanted),
+            max(_f1(given, wanted) for wanted, given in pairs),
+            float(any(wanted == given for wanted, given in pairs)),
             1.0,
             float(grade is True),
             float(bool(self.grader and answer) and grade is None),
@@ -110,13 +109,15 @@ class Answer(Task):
         heading = _HEADING.match(text)
         return text[heading.end() :] if heading else text
 
-    def _tokens(self, text: str, sample: Sample) -> list[str]:
+    def _tokens(self, reference: str, answer: str, sample: Sample) -> tuple[list[str], list[str]]:
         if self.protocol == "paper":
-            tokens = regex.sub(r"\p{P}", "", text.lower()).split()
+            wanted, given = (
+                regex.sub(r"\p{P}", "", t.lower()).split() for t in (reference, answer)
+            )
         else:
-            tokens = self._normalizer.tokens(text, sample.language)
-        # An answer such as "%" must not vanish, or an empty reply would match it.
-        return tokens or text.split()
+            wanted, given = self._normalizer.pair(reference, answer, sample.language)
+        # An answer such as "?" must not vanish, or an empty reply would match it.
+        return wanted or reference.split(), given or answer.split()
 
 
 def _f1(given: Sequence[str], wanted: Sequence[str]) -> float:

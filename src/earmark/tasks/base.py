@@ -110,6 +110,14 @@ class Task(ABC):
         """Plain sentences on one system that belong beside the verdict: a bias, say."""
         return []
 
+    def notes(self, samples: Sequence[Sample]) -> list[str]:
+        """What the reader should know of how these samples are scored."""
+        return []
+
+    def notes_on(self, system: str, scored: Sequence[Scored]) -> list[str]:
+        """What the reader should know of how one system's replies were read."""
+        return []
+
     @property
     def ranks(self) -> bool:
         """Whether the first metric says which system is better, so that a verdict is due."""

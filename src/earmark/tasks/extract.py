@@ -49,7 +49,7 @@ class Extract(Task):
     slots: list[str] | None = None
     """The names that the prompt lists. Without it, every name in the data."""
     normalizer: str = "standard"
-    """For `entity_f1`. SLURP's metrics ignore only case and spacing, so that they stay official."""
+    """Under the paper's protocol only `entity_f1` uses it, and SLURP's metrics are official."""
     replacements: dict[str, str] | None = None
 
     def prepare(self, samples: Sequence[Sample]) -> None:
@@ -98,11 +98,12 @@ class Extract(Task):
         # SLURP's scorer takes a reply's values as they are written.
         given = self._plain(read or [], fold=self.protocol != "paper")
         given = [slot for slot in given if slot.value.lower() not in _UNFILLED or slot in wanted]
-        same = (Counter(given) & Counter(wanted)).total()
+        ours, theirs = self._compared(given, wanted, sample.language)
+        same = (Counter(ours) & Counter(theirs)).total()
         counts = (
             *(same, len(given) - same, len(wanted) - same),
-            *_near_matches(given, wanted, _word_distance),
-            *_near_matches(given, wanted, Levenshtein.normalized_distance),
+            *_near_matches(ours, theirs, _word_distance),
+            *_near_matches(ours, theirs, Levenshtein.normalized_distance),
             0.0 if read is None else self._entity_f1(given, wanted, sample.language),
             1.0,
         )
@@ -117,12 +118,14 @@ class Extract(Task):
         given: Counter[str] = Counter()
         same: Counter[str] = Counter()
         for sample, _, score in scored:
-            truth = self.truth(sample)
-            wanted.update({name: len(values) for name, values in truth.items()})
-            for name, values in (score.parsed or {}).items():
-                row = name if name_key(name) in self._names else "(other names)"
-                given[row] += len(values)
-                same[row] += (Counter(values) & Counter(truth.get(name, ()))).total()
+            read = [
+                Slot(n, value) for n, values in (score.parsed or {}).items() for value in values
+            ]
+            truth = self._plain(true_slots(sample, self.target))
+            ours, theirs = self._compared(read, truth, sample.language)
+            wanted.update(name for name, _ in theirs)
+            given.update(n if name_key(n) in self._names else "(other names)" for n, _ in ours)
+            same.update(name for name, _ in (Counter(ours) & Counter(theirs)).elements())
         rows = [
             [name, wanted[name], *rated(same[name], wanted[name], given[name])]
             for name in sorted(wanted | given, key=lambda name: (-wanted[name], name))
@@ -147,12 +150,28 @@ class Extract(Task):
             for name, value in slots
         ]
 
+    def _compared(
+        self, given: list[Slot], wanted: list[Slot], language: str | None
+    ) -> tuple[list[Slot], list[Slot]]:
+        """Both sides as SLURP's metrics see them: normalised, unless they must be official."""
+        if self.protocol == "paper":
+            return given, wanted
+        truths = _grouped(wanted)
+        return (
+            [Slot(n, self._normalized(v, truths.get(n, ()), language)) for n, v in given],
+            [Slot(n, self._normalized(v, (), language)) for n, v in wanted],
+        )
+
+    def _normalized(self, value: str, truths: Sequence[str], language: str | None) -> str:
+        """The value's tokens, in the form of the true value that is nearest to it."""
+        pairs = [self._normalizer.pair(truth, value, language) for truth in truths or [value]]
+        return " ".join(min(pairs, key=lambda pair: Levenshtein.distance(*pair))[1]) or value
+
     def _entity_f1(self, given: list[Slot], wanted: list[Slot], language: str | None) -> float:
         """One clip's F1 over the sets of values, whatever their slots. Rightly none is perfect."""
-        ours, theirs = (
-            {" ".join(self._normalizer.tokens(value, language)) or value for _, value in slots}
-            for slots in (given, wanted)
-        )
+        truths = [value for _, value in wanted]
+        ours = {self._normalized(value, truths, language) for _, value in given}
+        theirs = {self._normalized(value, (), language) for value in truths}
         return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
 
 

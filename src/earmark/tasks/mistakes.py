@@ -8,9 +8,13 @@ from itertools import chain
 from typing import Any
 
 from earmark.tasks.base import Score, Scored, Table
-from earmark.text.scripts import Memo
+from earmark.text.language import english_name
+from earmark.text.normalize import Normalizer
+from earmark.text.prose import counted
+from earmark.text.scripts import has_digit
 from earmark.text.terms import TermCount
 from earmark.text.transcript import has_preamble
+from earmark.text.unspoken import Removed
 
 COLUMNS = (
     "errors",
@@ -34,8 +38,6 @@ _TOTALS = (
     ("broken_silences", "silences", "{} clips without speech got invented words."),
 )
 
-has_digit = Memo[str, bool](lambda token: any(map(str.isdecimal, token))).__getitem__
-
 _Pairs = Counter[tuple[str, str]]
 
 
@@ -46,6 +48,8 @@ class TranscriptScore(Score):
     mistakes: tuple[str, ...] = ()
     """The reference's token and then the reply's, for each error. It is flat to stay small."""
     terms: tuple[TermCount, ...] = ()
+    removed: Removed | None = None
+    """What nobody said, and was taken out of the reply."""
 
 
 def tables(scored: Sequence[Scored], keywords: Sequence[str]) -> dict[str, Table]:
@@ -85,6 +89,32 @@ def findings(scored: Sequence[Scored], target: str) -> list[str]:
         if whole:
             sentences.append(sentence.format(f"{part:,.0f} of {whole:,.0f}"))
     return sentences
+
+
+def number_styles(scored: Sequence[Scored], normalizer: Normalizer) -> list[str]:
+    """Where no rules equate digits and words, a system's style counts as errors."""
+    tags = {sample.language for sample, _, _ in scored}
+    if not (lacking := {tag for tag in tags if tag and normalizer.lacks_number_rules(tag)}):
+        return []
+    errors = Counter[str]()
+    for sample, _, score in scored:
+        if sample.language in lacking and isinstance(score, TranscriptScore):
+            pairs = zip(score.mistakes[::2], score.mistakes[1::2], strict=True)
+            mixed = sum(a != "" != b and has_digit(a) != has_digit(b) for a, b in pairs)
+            errors[english_name(sample.language or "")] += mixed
+    return [
+        f"It has digits where the reference has words, or words for digits, {counted(n, 'time')} "
+        f"in {name}. earmark has no number rules for {name}, so these count as errors even where "
+        "the number is right."
+        for name, n in errors.items()
+        if n
+    ]
+
+
+def removed_from(scored: Sequence[Scored]) -> Removed:
+    """The first example of each kind of thing that was taken out of the replies."""
+    found = [s.removed for _, _, s in scored if isinstance(s, TranscriptScore) and s.removed]
+    return {kind: example for removed in found[::-1] for kind, example in removed.items()}
 
 
 def _kind(said: str, heard: str) -> str:

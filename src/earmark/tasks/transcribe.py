@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from earmark.data.sample import Sample
+from earmark.data.table import listing
 from earmark.errors import InputError
 from earmark.hashing import digest
 from earmark.stats.metric import Metric, ratio
@@ -16,13 +17,22 @@ from earmark.systems.base import Reply, Request
 from earmark.systems.cascade import TRANSCRIBE
 from earmark.tasks import prompts
 from earmark.tasks.base import Score, Scored, Table, Task
-from earmark.tasks.mistakes import COLUMNS, TranscriptScore, findings, has_digit, tables
-from earmark.text.align import Edits, Step, align, distance, editops
+from earmark.tasks.mistakes import (
+    COLUMNS,
+    TranscriptScore,
+    findings,
+    number_styles,
+    removed_from,
+    tables,
+)
+from earmark.text import unspoken
+from earmark.text.align import Change, Edits, Step, align, distance, editops
+from earmark.text.alternations import Rules
 from earmark.text.language import english_name, primary
 from earmark.text.normalize import Normalizer
 from earmark.text.prose import counted
 from earmark.text.terms import Terms
-from earmark.text.transcript import outcome, scored_text
+from earmark.text.transcript import Sides, outcome, sides
 
 _CJK = frozenset({"zh", "yue", "ja", "ko"})
 _UNCAPPED = (0.0, math.inf)
@@ -32,7 +42,7 @@ _TAG = re.compile(r"\[[^\[\]\n]{1,30}\]|<[^<>\n]{1,30}>")
 
 @dataclass
 class Transcribe(Task):
-    """A reply is scored as given. Only its reasoning blocks are left out."""
+    """A reply is scored as given, less its reasoning blocks and what nobody said."""
 
     kind: ClassVar[str] = "transcribe"
     transcription: ClassVar[bool] = True
@@ -42,6 +52,12 @@ class Transcribe(Task):
     normalizer: str = "standard"
     replacements: dict[str, str] = field(default_factory=dict)
     keywords: list[str] = field(default_factory=list)
+    as_written: bool = False
+    """Also score time stamps, speaker labels and control tokens, as the paper's protocol does."""
+    optional_words: bool = False
+    """A reference's `(word)` may be left out, as under sclite's -D."""
+    fragments: bool = False
+    """A fragment such as `th-` matches a word that starts so, as under sclite's -F."""
     has_numbers: bool = False
     """Learned from the references, like `has_silence`. Each adds a metric."""
     has_silence: bool = False
@@ -58,7 +74,7 @@ class Transcribe(Task):
         references = [self._reference(sample) for sample in samples]
         self.has_silence = not all(map(str.strip, references))
         self.has_numbers = any(
-            any(map(has_digit, self.words(text, sample.language)))
+            self._normalizer.numbers(self.words(text, sample.language), sample.language)
             for text, sample in zip(references, samples, strict=True)
         )
 
@@ -96,29 +112,30 @@ class Transcribe(Task):
         return prompts.request(sample, text, self.target, keywords=terms, transcription=True)
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
-        language, reference = sample.language, self._reference(sample)
-        text = scored_text(reference, replies[-1].text)
+        language = sample.language
+        reference, text, removed, omitted = self._sides(sample, replies)
         said, heard = self._pair(reference, text, language)
         join = "".join if self._is_raw(language) else self._normalizer.characters
         characters = join(said)
+        changes = editops(said, heard) if said != heard else []
         mistakes, edits, character_errors = _NO_MISTAKES
-        if said != heard:
-            mistakes, edits = _mistakes(said, heard)
+        if changes:
+            mistakes, edits = _mistakes(said, heard, changes)
             character_errors = distance(characters, join(heard))
 
-        numbers = sum(map(has_digit, said)) if self.has_numbers else 0
-        number_errors = sum(map(has_digit, mistakes[::2])) if numbers else 0
+        numbers = self._normalizer.numbers(said, language) if self.has_numbers else []
+        number_errors = self._wrong(numbers, heard, changes, language) if numbers and changes else 0
         terms = self._terms.count(said, heard, language) if self.keywords else ()
-        silent = not reference.strip()
+        silent = not self._reference(sample).strip()
         errors = len(mistakes) // 2
         counts: tuple[float, ...] = (
             errors,
-            len(said),
+            len(said) + omitted,
             *edits,
             character_errors,
             len(characters),
             number_errors,
-            numbers,
+            len(numbers),
             sum(min(spoken, written) for _, spoken, written in terms) if terms else 0,
             sum(spoken for _, spoken, _ in terms) if terms else 0,
             int(silent and errors > 0),
@@ -129,7 +146,7 @@ class Transcribe(Task):
                 (errors / len(said), character_errors / len(characters), 1) if said else (0, 0, 0)
             )
         result = outcome(reference, text, said, heard, edits, replies[-1].finish)
-        return TranscriptScore(result, counts, text, mistakes, terms)
+        return TranscriptScore(result, counts, text, mistakes, terms, removed or None)
 
     def worst(self, sample: Sample) -> Score:
         """Every word missed or, where nothing is said, a word invented."""
@@ -137,35 +154,64 @@ class Transcribe(Task):
 
     def alignment(self, sample: Sample, replies: Sequence[Reply]) -> list[Step]:
         """The tokens side by side, with the errors that `score` counts."""
-        reference = self._reference(sample)
-        text = scored_text(reference, replies[-1].text)
+        reference, text, *_ = self._sides(sample, replies)
         return align(*self._pair(reference, text, sample.language))
 
     def words(self, text: str, language: str | None) -> list[str]:
         """The tokens of one text."""
+        text = text if self._as_written else unspoken.spoken(text)[0]
         return self._pair(text, text, language)[0]
 
     def details(self, scored: Sequence[Scored]) -> dict[str, Table]:
         return tables(scored, self.keywords)
 
     def findings(self, scored: Sequence[Scored]) -> list[str]:
-        return findings(scored, self.target)
+        return findings(scored, self.target) + number_styles(scored, self._normalizer)
 
-    def tag_notes(self, samples: Sequence[Sample]) -> list[str]:
+    def notes(self, samples: Sequence[Sample]) -> list[str]:
+        removed = unspoken.Removed()
+        references = [self._reference(sample) for sample in samples]
+        for index, reference in enumerate(() if self._as_written else references):
+            references[index], found = unspoken.spoken(reference)
+            removed = found | removed if found else removed
+        notes = [_removal("the references", removed)] if removed else []
+        return [*notes, *self._tag_notes(references), *self._unsaid_terms(samples)]
+
+    def notes_on(self, system: str, scored: Sequence[Scored]) -> list[str]:
+        removed = removed_from(scored)
+        return [_removal(f"the replies of {system}", removed)] if removed else []
+
+    def _unsaid_terms(self, samples: Sequence[Sample]) -> list[str]:
+        """A term that is never said is in no figure, and may be a slip or a header."""
+        said: set[str] = set()
+        for sample in samples if self.keywords else ():
+            words = self.words(self._reference(sample), sample.language)
+            said |= self._terms.spellings_in(words, sample.language)
+        if not (unsaid := [term for term in self.keywords if term not in said]):
+            return []
+        return [
+            f"No reference has {len(unsaid):,} of the {counted(len(self.keywords), 'key term')}, "
+            f"so the recall leaves out: {listing(unsaid)}."
+        ]
+
+    def _tag_notes(self, references: Sequence[str]) -> list[str]:
         """A tag that is scored as a word favours the system that writes the same tags."""
-        found = Counter(tag for s in samples for tag in _TAG.findall(self._reference(s)))
+        found = Counter(tag for text in references for tag in _TAG.findall(text))
         tags = [tag for tag, _ in found.most_common() if self.words(tag, None)]
         if not tags:
             return []
         return [
             f"The references hold {counted(sum(found[tag] for tag in tags), 'tag')} "
             f"({', '.join(tags[:3])}{', ...' if tags[3:] else ''}). By default a tag counts as "
-            f"words that were said. To ignore one, put `{tags[0]} =>` in a --replacements file."
+            f"words that were said. To ignore one, put `{tags[0]} =>` in a --replacements file; "
+            "--normalizer clean ignores them all."
         ]
 
     def signature(self) -> dict[str, str]:
         signature = self._normalizer.signature()
-        if self._normalizer.name == "standard":
+        switches = ("as_written", "optional_words", "fragments")
+        signature |= {name: "yes" for name in switches if getattr(self, name)}
+        if "normalizer_version" in signature:
             signature["untagged"] = "en"
         if self.protocol == "paper":
             signature |= {"cjk": "raw-characters", "average": "per-sample"}
@@ -181,6 +227,34 @@ class Transcribe(Task):
     @cached_property
     def _terms(self) -> Terms:
         return Terms(self.keywords, self._normalizer)
+
+    @cached_property
+    def _as_written(self) -> bool:
+        return self.as_written or self.protocol == "paper"
+
+    @cached_property
+    def _marks(self) -> Rules:
+        return Rules(self.optional_words, self.fragments)
+
+    def _sides(self, sample: Sample, replies: Sequence[Reply]) -> Sides:
+        def split(text: str) -> list[str]:
+            return self._pair(text, text, sample.language)[0]
+
+        texts = self._reference(sample), replies[-1].text
+        try:
+            return sides(*texts, split, self._marks, as_written=self._as_written)
+        except InputError as error:
+            raise sample.fault(str(error)) from None
+
+    def _wrong(
+        self, numbers: list[range], heard: list[str], changes: list[Change], language: str | None
+    ) -> int:
+        """How many of the reference's numbers lost or gained a digit, or had one changed."""
+        wrong = {at for tag, at, _ in changes if tag != "insert"}
+        if added := [(at, reply_at) for tag, at, reply_at in changes if tag == "insert"]:
+            figures = {at for number in self._normalizer.numbers(heard, language) for at in number}
+            wrong.update(n for at, reply_at in added if reply_at in figures for n in (at - 1, at))
+        return sum(not wrong.isdisjoint(number) for number in numbers)
 
     def _reference(self, sample: Sample) -> str:
         value = sample.fields.get(self.target)
@@ -210,10 +284,19 @@ class Transcribe(Task):
 _NO_MISTAKES: tuple[tuple[str, ...], Edits, int] = ((), Edits(0, 0, 0), 0)
 
 
-def _mistakes(said: list[str], heard: list[str]) -> tuple[tuple[str, ...], Edits]:
+def _removal(whose: str, removed: unspoken.Removed) -> str:
+    return (
+        f"Not scored in {whose}, since nobody said them: {unspoken.describe(removed)}. "
+        "To score them: --set as_written=true."
+    )
+
+
+def _mistakes(
+    said: list[str], heard: list[str], changes: list[Change]
+) -> tuple[tuple[str, ...], Edits]:
     mistakes: list[str] = []
     deletions = insertions = 0
-    for tag, at, reply_at in editops(said, heard):
+    for tag, at, reply_at in changes:
         if tag == "replace":
             mistakes += said[at], heard[reply_at]
         elif tag == "delete":

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, cast
 from rapidfuzz.distance import Levenshtein
 
 Op = Literal["equal", "substitute", "delete", "insert"]
+Change = tuple[str, int, int]
+"""An edit ("replace", "delete" or "insert") with its place on both sides."""
 
 _OPS: dict[str, Op] = {
     "equal": "equal",
@@ -54,9 +56,8 @@ def align(reference: Sequence[str], reply: Sequence[str]) -> list[Step]:
     return steps
 
 
-def editops(reference: Sequence[str], reply: Sequence[str]) -> list[tuple[str, int, int]]:
-    """Each edit ("replace", "delete" or "insert") with its place on both sides."""
-    return cast("list[tuple[str, int, int]]", Levenshtein.editops(reference, reply).as_list())
+def editops(reference: Sequence[str], reply: Sequence[str]) -> list[Change]:
+    return cast("list[Change]", Levenshtein.editops(reference, reply).as_list())
 
 
 def matches(reference: Sequence[str], reply: Sequence[str]) -> Iterator[tuple[int, int]]:

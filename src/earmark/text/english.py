@@ -7,6 +7,7 @@ from itertools import chain
 
 from earmark.text import scripts
 from earmark.text.numbers import CONTEXT, CUES, SYMBOLS, Number, read_numbers
+from earmark.text.orthography import one_spelling
 from earmark.text.spelling import american
 
 
@@ -14,6 +15,12 @@ class Short(str):
     """A token from a short form that has other readings: the "is" of "he's" may be "has"."""
 
     readings: list[list[str]]
+
+
+class Address(str):
+    """A word of an e-mail or web address, which may be several words run together."""
+
+    __slots__ = ()
 
 
 def _short(token: str, *readings: str) -> Short:
@@ -58,17 +65,38 @@ _IS, _IS_OR_DOES = _short("is", "has"), _short("is", "has", "does")
 _WOULD, _WOULD_OR_DID = _short("would", "had"), _short("would", "had", "did")
 
 _INITIALS = re.compile(r"(?<![^\W\d])(?<!['.])[a-z](?:\.[a-z](?![^\W\d]))+")
+_ADDRESS = re.compile(
+    r"""(?<![\w.+-])(?:https?://)?(?:
+      [\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+ | www(?:\.[\w-]+)+
+    | [\w.-]{0,99}\.(?:com|org|net|edu|gov|info|biz|io|ai|co|tv|uk|ca|de|fr|eu)(?:\.[a-z]{2})?\b
+    )(?:/[\w/.-]*\w)?""",
+    re.ASCII | re.VERBOSE,
+)
+_IN_ADDRESS = {
+    "@": "at", ".": "dot", "/": "slash", ":": "colon", "_": "underscore", "+": "plus",
+    "-": _short("dash", "hyphen"),
+}  # fmt: skip
+# Letters before digits make a code, in which "dr" and "mm" are only letters.
+_CODE = re.compile(r"(?:[a-z]+\d|\d+[a-z]{2,}\d)[a-z\d]*")
+# TED-LIUM writes "we 're", and tokenisers "did n't". A letter in quotes is no such ending.
+_DETACHED = re.compile(
+    r"(?<=[a-z]) (?=n['’]t\b)"
+    r"|(?<=[a-z]) (['’]) ?(?=(?:s|d|re|ve|ll|clock|(?<=\bi .)m|(?<=n .)t)\b(?![.,]?['’](?!\w)))",
+    re.IGNORECASE,
+)
 _WRITTEN = re.compile(
-    r"""(?P<minus>(?<![^\s(\["'“:=])[-−–](?=[$€£¥₹]?\.?\d))
+    r"""(?P<minus>(?<![^\s(\["'“:=])[-−–](?=MONEY?\.?\d))
     | (?<![\d:])(?P<hour>[01]?\d|2[0-4]):(?P<minutes>[0-5]\d)(?![\d:])
     | (?<![\d/.])(?P<fraction>1[/⁄]2|[12][/⁄]3|[13][/⁄]4|[1357][/⁄]8)(?![\d/]|\.\d)
     | (?P<dotted>\d+(?:\.\d+){2,})
     | (?P<digits>(?:[1-9]\d{0,2}(?:,\d{2,3}){0,6},\d{3}(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)
-      (?:(?P<ending>st|nd|rd|th|'?s|k|m|mn|b|bn)(?![a-z])|(?P<symbol>[$€£¥₹¢])(?!\d))?
-    | (?P<sign>[$€£¥₹%&°+])""",
+      (?:(?P<ending>st|nd|rd|th|'?s|k|m|mn|b|bn)(?![a-z])|(?P<symbol>MONEY)(?!\d))?
+    | °(?P<scale>[cf])(?![a-z])
+    | (?P<sign>(?!¢)MONEY|[%&°+])""".replace("MONEY", f"[{''.join(SYMBOLS)}]"),
     re.ASCII | re.VERBOSE,
 )
 _SIGNS = {"%": "percent", "&": "and", "°": "degrees", "+": "plus"}
+_SCALES = {"c": _short("celsius", "centigrade"), "f": "fahrenheit"}
 _PARTS = {"2": "half", "3": "third", "4": "quarter", "8": "eighth"}
 _MULTIPLES = {"k": "thousand", "m": "million", "mn": "million", "b": "billion", "bn": "billion"}
 # Never a token. It stands before each word that may be a number, where `list.index` finds it.
@@ -81,6 +109,8 @@ def tokens(text: str) -> list[str]:
 
     Words and number phrases recur, so each is worked out once and then looked up.
     """
+    if " '" in text or " ’" in text or " n'" in text or " N'" in text:
+        text = _DETACHED.sub(r"\1", text)
     words: list[str] = []
     for chunk in text.split():
         words += _CHUNKS[chunk]
@@ -105,18 +135,31 @@ def tokens(text: str) -> list[str]:
 def _chunk(chunk: str) -> tuple[str, ...]:
     """The tokens of what lies between two spaces."""
     text = scripts.fold(chunk)
+    if not text.isascii():  # Chinese inside English, as where a speaker switches language.
+        text = one_spelling("zh")(text)
     bare = text.rstrip(".,?!")
     if bare.isascii() and bare.isalpha():
         words = _word(bare)
+    elif _CODE.fullmatch(bare):
+        words = tuple(Number(p) if p.isdigit() else p for p in re.findall(r"\d+|\D+", bare))
+    elif address := "." in bare and _ADDRESS.search(text):
+        before, after = text[: address.start()], text[address.end() :]
+        words = (*_pieces(before), *_address(address[0]), *_pieces(after))
     else:
         words = tuple(_pieces(_INITIALS.sub(lambda letters: letters[0].replace(".", ""), text)))
-        # A number's context is looked up by its letters alone, so it cannot carry readings.
-        if _INITIALS.fullmatch(bare) and words == (bare[::2],) and words[0] not in CONTEXT:
-            words = (_short(words[0], bare.replace(".", " ")),)
     # Interned words are compared by address.
     shared = [sys.intern(word) if type(word) is str else word for word in words]
     cued = ((_CUE, word) if word in CUES or type(word) is Number else (word,) for word in shared)
     return tuple(chain.from_iterable(cued))
+
+
+def _address(text: str) -> Iterator[str]:
+    """An address as it is said."""
+    for part in re.findall(r"[a-z]+|\d+|.", text):
+        if part.isalpha():
+            yield Address(american(part))
+        else:
+            yield Number(part) if part.isdigit() else _IN_ADDRESS[part]
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -136,6 +179,8 @@ def _written(match: re.Match[str]) -> list[str]:
         return ["minus"]
     if match["sign"]:
         return [_SIGNS.get(match["sign"], match["sign"])]
+    if match["scale"]:
+        return ["degrees", _SCALES[match["scale"]]]
     if match["hour"]:
         minutes = "o'clock" if match["minutes"] == "00" else Number(match["minutes"])
         return [Number(int(match["hour"])), minutes]

@@ -31,6 +31,11 @@ _NOUNS = frozenset(
     """wedding meeting building morning evening ceiling clothing painting opening ending beginning
     feeling sibling pudding darling offspring earring""".split()
 )
+# These own nothing, so their 's is a verb.
+_OWNERLESS = frozenset(
+    """name surname number address email birthday problem question answer thing point reason
+    everything something nothing anything""".split()
+)
 # The stem needs a vowel, which "bed" and "wing" lack.
 _IN_ED = re.compile("[^aeiouy]*[aeiouy].*ed")
 _IN_ING = re.compile("[^aeiouy]*[aeiouy].*ing")
@@ -44,7 +49,12 @@ def is_perfect(words: Sequence[str]) -> bool:
     return False
 
 
-def is_predicate(words: Sequence[str]) -> bool:
+def is_possessive(word: str, following: Sequence[str]) -> bool:
+    """Whether a word ends in an 's that is no verb: "the dog's bone", not "the dog's barking"."""
+    return word.endswith("'s") and word[:-2] not in _OWNERLESS and not _is_predicate(following)
+
+
+def _is_predicate(words: Sequence[str]) -> bool:
     """Whether the words cannot be a thing that is owned: "leaving now", not "operating margin"."""
     first, second, *_ = *words, "", ""
     if first in _NO_NOUN:

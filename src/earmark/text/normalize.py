@@ -1,24 +1,40 @@
 """Normalisers turn a text into the tokens that are compared."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
-from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
 from earmark.errors import InputError, suggest
 from earmark.hashing import digest
-from earmark.text import english, scripts
-from earmark.text.language import primary
+from earmark.text import clean, english, scripts
+from earmark.text.language import canonical, primary
 from earmark.text.reconcile import reconcile
+from earmark.text.rewrite import rewrite
 
-NORMALIZERS = ("standard", "whisper-basic", "whisper-english", "none")
+if TYPE_CHECKING:
+    from earmark.text.numerals import Numerals
 
-Splitter = Callable[[str], list[str]]
+NORMALIZERS = ("standard", "clean", "whisper-basic", "whisper-english", "none")
+VERSION = 2
+"""Of the rules of `standard` and `clean`. Raise it with any change that moves a figure."""
+
+_OURS = ("standard", "clean")
+_DECIMAL_POINT = ("es-MX", "es-US")
+_HAN, _KANA = re.compile("[\u3400-\u9fff]"), re.compile("[\u3040-\u30ff]")
+
+
+class _Rules(NamedTuple):
+    split: Callable[[str], list[str]]
+    reconcile: Callable[[list[str], list[str]], list[str]] = lambda reference, reply: reply
+    numerals: "Numerals | None" = None
+    """For a language whose spelled numbers stay words."""
 
 
 class Normalizer:
     """One of `NORMALIZERS`, after a user's own replacements.
 
-    `standard` gives text without a language the rules for English.
+    Text without a language gets the rules for English, unless it is mostly Chinese or Japanese.
     """
 
     def __init__(self, name: str = "standard", replacements: Mapping[str, str] | None = None):
@@ -37,57 +53,88 @@ class Normalizer:
     def signature(self) -> dict[str, str]:
         """What two figures must share for their texts to have been normalised alike."""
         signature = {"normalizer": self.name}
+        if self.name in _OURS:
+            signature["normalizer_version"] = str(VERSION)
         if self._replacements:
             signature["replacements"] = digest(sorted(self._replacements.items()))[:8]
         return signature
 
     def tokens(self, text: str, language: str | None = None) -> list[str]:
         """The text's words; in scripts without spaces, its characters."""
-        return _splitter(self.name, language)(self._replace(text))
+        return self._rules(language, text).split(self._replace(text))
 
     def pair(
         self, reference: str, reply: str, language: str | None = None
     ) -> tuple[list[str], list[str]]:
         """The tokens of both sides. Prefer it to `tokens`: each side can settle the other's."""
-        split = _splitter(self.name, language)
+        rules = self._rules(language, reference)
         last = self._last
         if last[0] != reference or last[1] != language:
-            last = self._last = reference, language, split(self._replace(reference))
+            last = self._last = reference, language, rules.split(self._replace(reference))
         said = last[2].copy()
-        heard = said if reply == reference else split(self._replace(reply))
-        if split is english.tokens and said != heard:
-            heard = reconcile(said, heard)
-        return said, heard
+        heard = said if reply == reference else rules.split(self._replace(reply))
+        return said, heard if said == heard else rules.reconcile(said, heard)
+
+    def numbers(self, tokens: list[str], language: str | None) -> list[range]:
+        """The places of each number. Neighbours are one: "four six two" is as `462` is."""
+        places = {at for at, token in enumerate(tokens) if scripts.has_digit(token)}
+        if numerals := self._rules(language, "" if language else scripts.join(tokens)).numerals:
+            places.update(at for span in numerals.spelled(tokens) for at in range(*span))
+        places |= {at - 1 for at in places if at and tokens[at - 1] in ("minus", "−")}
+        starts = sorted(at for at in places if at - 1 not in places)
+        ends = sorted(at + 1 for at in places if at + 1 not in places)
+        return list(map(range, starts, ends))
+
+    def lacks_number_rules(self, language: str | None) -> bool:
+        """Whether a spelled number differs from its digits only for want of rules."""
+        numerals = self._rules(language, "").numerals
+        return numerals is not None and not numerals.known
 
     def characters(self, tokens: list[str]) -> str:
         """What a character error rate compares: the tokens and the spaces between words."""
         return " ".join(tokens) if self.name == "none" else scripts.join(tokens)
 
+    def _rules(self, language: str | None, text: str) -> _Rules:
+        if language is None and not text.isascii() and len(_HAN.findall(text)) > _latin(text):
+            language = "ja" if _KANA.search(text) else "zh"
+        return _rules(self.name, language)
+
+
+def _latin(text: str) -> int:
+    return len(re.findall("[A-Za-z]+", text))
+
 
 @lru_cache(maxsize=4096)
-def _splitter(name: str, language: str | None) -> Splitter:
+def _rules(name: str, language: str | None) -> _Rules:
     if name == "none":
-        return str.split
+        return _Rules(str.split)
+    if name == "clean":
+        return _clean(_rules("standard", language))
     if name != "standard":
         return _whisper(name == "whisper-english")
     code = primary(language) if language else None
-    if code in (None, "en"):
-        return english.tokens
-    return _standard(code in scripts.DOTLESS_I, "." if code in scripts.DECIMAL_COMMA else ",")
+    if language is None or code is None or code == "en":
+        return _Rules(english.tokens, reconcile)
+    from earmark.text import multilingual
+
+    comma = code in scripts.DECIMAL_COMMA and canonical(language) not in _DECIMAL_POINT
+    own = multilingual.language(code, comma)
+    return _Rules(own.tokens, own.reconcile, own.numerals)
+
+
+def _clean(standard: _Rules) -> _Rules:
+    def split(text: str) -> list[str]:
+        return clean.without_stutters(standard.split(clean.without_tags_and_fragments(text)))
+
+    def settle(reference: list[str], reply: list[str]) -> list[str]:
+        return rewrite(reference, standard.reconcile(reference, reply), clean.compounds)
+
+    return _Rules(split, settle, standard.numerals)
 
 
 @cache
-def _standard(dotless_i: bool, thousands: str) -> Splitter:
-    def words(chunk: str) -> list[str]:
-        return scripts.words(scripts.fold(chunk, dotless_i), thousands)
-
-    known = scripts.Memo(words)
-    return lambda text: list(chain.from_iterable(map(known.__getitem__, text.split())))
-
-
-@cache
-def _whisper(for_english: bool) -> Splitter:
+def _whisper(for_english: bool) -> _Rules:
     from earmark.text.whisper import whisper_normalizer
 
     normalize = whisper_normalizer(for_english)
-    return lambda text: scripts.units(normalize(text))
+    return _Rules(lambda text: scripts.units(normalize(text)))

@@ -48,7 +48,10 @@ _DETERMINERS = frozenset(
     "a the this that which what some any my your his her our their no each every good".split()
 )
 
-SYMBOLS = {"$": "dollars", "€": "euros", "£": "pounds", "¥": "yen", "₹": "rupees", "¢": "cents"}
+SYMBOLS = {
+    "$": "dollars", "€": "euros", "£": "pounds", "¥": "yen", "₹": "rupees", "¢": "cents",
+    "₩": "won", "₽": "rubles", "₺": "lira", "₦": "naira", "₱": "pesos", "₪": "shekels", "฿": "baht",
+}  # fmt: skip
 _CENTS = {"dollars": "cents", "euros": "cents", "pounds": "pence", "rupees": "paise"}
 # What follows a number takes its plural, since `$5` is "five dollar" as well as "five dollars".
 _PLURALS = {
@@ -69,7 +72,7 @@ _STARTS = CUES | _ZEROS | {*_REPEATS, "a", "point"}
 CONTEXT = frozenset(
     {*_STARTS, *_PHRASE, *_ORDINALS, *_MEASURES, *_DETERMINERS, *_CENTS.values()}
     | {word for pair, joined in _SPLIT.items() for word in (*pair, joined)}
-    | {"negative", "hundreds", "yen"}
+    | {"negative", "hundreds", *SYMBOLS.values()}
 )
 """No other word changes how a number is read."""
 _QUANTITY = re.compile(r"(?:0|[1-9]\d{0,11})(?:\.\d{1,12})?")
@@ -236,7 +239,7 @@ def _cardinal(phrase: list[str]) -> _Read | None:
     while scale := _LARGE.get(phrase[at]):
         total, at = total + value * scale, at + 1
         start = at + (phrase[at] == "and")
-        spelled = phrase[start] in _SMALL
+        spelled = phrase[start] in _SMALL or bool(_after_and(phrase, at) and scale == 1000)
         if not (rest := (spelled or type(phrase[start]) is Number) and _group(phrase, start)):
             return total, at
         multiple = _LARGE.get(phrase[rest[1]], 1)
@@ -264,10 +267,18 @@ def _group(phrase: list[str], at: int) -> _Read | None:
         return None
     if phrase[at] == "hundred" and 0 < value < 100:
         value, at = value * 100, at + 1
-        rest = _small(phrase, at + (phrase[at] == "and"))
+        rest = _after_and(phrase, at) or _small(phrase, at + (phrase[at] == "and"))
         if rest and rest[0] and phrase[rest[1]] != "hundred":
             value, at = value + rest[0], rest[1]
     return _fraction(value, phrase, at)
+
+
+def _after_and(phrase: list[str], at: int) -> _Read | None:
+    """The digits that end a number in words: "a hundred and 40"."""
+    digits = phrase[at + 1] if phrase[at] == "and" else ""
+    if type(digits) is Number and digits.isdigit() and len(digits) <= 2:
+        return Decimal(digits), at + 2
+    return None
 
 
 def _small(words: list[str], at: int) -> _Read | None:

@@ -7,9 +7,11 @@ are ways to write the same speech. The reference never changes, so all systems s
 
 from earmark.text.align import editops
 from earmark.text.english import Short
-from earmark.text.grammar import is_perfect, is_predicate
+from earmark.text.grammar import is_perfect, is_possessive
+from earmark.text.letters import is_spelled, spelled_out
 from earmark.text.numbers import Number
 from earmark.text.regroup import regroup
+from earmark.text.rewrite import rewrite
 
 _MONTHS = frozenset(
     "january february march april may june july august september october november december".split()
@@ -19,16 +21,19 @@ _MONTHS = frozenset(
 def reconcile(reference: list[str], reply: list[str]) -> list[str]:
     """The reply's tokens, in the reference's form where they say the same."""
     settled = reply.copy()
-    said_number = heard_number = False
+    said_number = heard_number = spelled = False
     for tag, at, reply_at in reversed(editops(reference, reply)):
-        said = str if tag == "insert" else type(reference[at])
-        heard = str if tag == "delete" else type(reply[reply_at])
-        if said is str and heard is str:
+        said = "" if tag == "insert" else reference[at]
+        heard = "" if tag == "delete" else reply[reply_at]
+        if type(said) is str and type(heard) is str and len(said) != 1 != len(heard):
             continue
-        said_number |= issubclass(said, Number)
-        heard_number |= issubclass(heard, Number)
+        said_number |= isinstance(said, Number)
+        heard_number |= isinstance(heard, Number)
+        spelled = spelled or is_spelled(reference, at) or is_spelled(reply, reply_at)
         if tag == "replace" and reply_at < len(settled):
             _settle(reference, at, settled, reply_at)
+    if spelled:
+        settled = rewrite(reference, settled, spelled_out)
     return regroup(reference, settled) if said_number and heard_number else settled
 
 
@@ -36,8 +41,7 @@ def _settle(reference: list[str], at: int, reply: list[str], reply_at: int) -> N
     """Undo a substitution that is only a short form on one side and its long form on the other."""
     said, heard = reference[at], reply[reply_at]
     if type(said) is Short and (span := _long_form(said, reply, reply_at)):
-        # Only what follows tells "the dog's barking" from "the dog's bone".
-        possessive = said.endswith("'s") and not is_predicate(reference[at + 1 : at + 3])
+        possessive = is_possessive(said, reference[at + 1 : at + 3])
         if not possessive and _may_shorten(reply[span][-1], reference, at + 1):
             reply[span] = [said]
     elif type(heard) is Short and (span := _long_form(heard, reference, at)):

@@ -26,7 +26,8 @@ def regroup(reference: list[str], reply: list[str]) -> list[str]:
 
 
 def _is_digits(token: str) -> bool:
-    return isinstance(token, Number) and token.isdigit()
+    """Its last part may have a point: "one oh four point three" is `1 0 4.3`."""
+    return isinstance(token, Number) and token.replace(".", "", 1).isdigit()
 
 
 def _has_run(tokens: list[str]) -> bool:
@@ -47,7 +48,9 @@ def _runs(tokens: list[str]) -> list[list[str]]:
 
 def _are_strings(said: list[str], heard: list[str]) -> bool:
     """Whether both runs are strings of digits, and not quantities that another cut would change."""
-    digits, kinds = "".join(said), set(map(type, said + heard))
+    digits, kinds = "".join(said).partition(".")[0], set(map(type, said + heard))
+    if any("." in token for run in (said, heard) for token in run[:-1]):
+        return False
     # "Two, three" is not 23, and two spelled forms that differ are different speech.
     if (len(digits) < 3 and digits[0] != "0") or kinds == {Spelled}:
         return False

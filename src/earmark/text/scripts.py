@@ -34,7 +34,17 @@ _ARABIC_OPTIONAL = re.compile("[\u0640\u064b-\u0652\u0670]")
 _INNER = re.compile("(?<=[א-ת])(?:[\"״”]|'')(?=[א-ת])|[\u055b\u055c\u055e]|(?<=l)·(?=l)")
 # NFKC would make it the comma of 1,000. Unless it is used as that, it parts two numbers.
 _WIDE_COMMA = re.compile(r"，(?![０-９]{3}|0\d\d)")
-_ARABIC_MARKS = {"\u066b": ".", "\u066c": ","}
+_ARABIC_MARKS = {"\u066b": ".", "\u066c": ",", "\u066a": "%"}
+# Letters that Unicode once built from parts, often with a joiner, and later gave a code or a rule.
+_OLD_FORMS = {
+    **{f"{old}\u0d4d\u200d": chillu for old, chillu in zip("ണനരലളക", "ൺൻർൽൾൿ", strict=True)},
+    "ൻ്റ": "ന്റ",
+    "ত্\u200d": "ৎ",
+    "र्\u200d": "ऱ्",
+    "ஶ்ரீ": "ஸ்ரீ",
+    "เเ": "แ",
+}
+_OLD_FORM = re.compile("|".join(_OLD_FORMS))
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,30}m")  # As whisper.cpp and others print them.
 _MARKS = re.compile(r"[^\w\s]{200}")
 _LOOSE = re.compile(r"(?<![^\s.,'])'|'(?![^\s.,'])|(?<!\d)[.,]|[.,](?!\d)")
@@ -66,6 +76,7 @@ def fold(text: str, dotless_i: bool = False) -> str:
         text = _COLOUR.sub("", text)
     if text.isascii() and not dotless_i:
         return text.lower().replace("`", "'")
+    text = _OLD_FORM.sub(lambda found: _OLD_FORMS[found[0]], text)
     text = _WIDE_COMMA.sub(" ", break_marks(text)).translate(_BEFORE_NFKC)
     text = unicodedata.normalize("NFKC", text).replace("İ", "i")
     if dotless_i:
@@ -93,6 +104,10 @@ def units(text: str) -> list[str]:
     return (text if text.isascii() else " ".join(_UNSPACED.split(text))).split()
 
 
+def is_unspaced(token: str) -> bool:
+    return _UNSPACED.match(token) is not None
+
+
 def join(tokens: Sequence[str]) -> str:
     """Tokens as running text, with spaces only where the script has them."""
     text = " ".join(tokens)
@@ -105,6 +120,8 @@ def _before_nfkc(code: int) -> str:
         return "'"
     if character in _ARABIC_MARKS:
         return _ARABIC_MARKS[character]
+    if character.isdecimal():
+        return str(int(character))
     if unicodedata.category(character) == "Cf" or _INVISIBLE.match(character):
         return ""
     if unicodedata.decomposition(character).startswith("<fraction>"):
@@ -124,3 +141,4 @@ def _punctuation(code: int) -> str:
 
 _BEFORE_NFKC = Memo(_before_nfkc)
 _PUNCTUATION = Memo(_punctuation)
+has_digit = Memo[str, bool](lambda token: any(map(str.isdecimal, token))).__getitem__

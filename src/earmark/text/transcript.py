@@ -1,15 +1,18 @@
 """What became of a request for a transcript, judged against what was really said."""
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from earmark.text.align import Edits, distance
+from earmark.text.alternations import Rules, Split, choose, is_marked
 from earmark.text.outcome import LOOP, is_description, is_loop, is_refusal, looped, visible
+from earmark.text.unspoken import Removed, spoken
 
 Outcome = Literal["ok", "empty", "refusal", "off_task", "cut_short", "loop"]
 
 # Where a model's own words end and the transcript begins.
 _HANDOVER = re.compile(r"[^\n]{0,200}?(?:(?<!\d)[:：]|(?:says?|said|hear|heard|is),? [\"“「])")
+_NO_MARKS = Rules()
 _STUTTER = 30  # characters
 _SENTENCE_END = re.compile(r"[.!?。！？\n]")
 _REPEATED_DIGIT = re.compile(r"(\d)(?:\W?\1){3}")  # Spelled out, it would look like a loop.
@@ -25,6 +28,30 @@ def scored_text(reference: str, reply: str) -> str:
     """The reply without its reasoning blocks, unless the reference itself quotes their tags."""
     text = visible(reply)
     return reply if text != reply and visible(reference) != reference.strip() else text
+
+
+class Sides(NamedTuple):
+    """A reference and a reply as they are compared."""
+
+    reference: str
+    reply: str
+    removed: Removed
+    """What was taken out of the reply."""
+    omitted: int = 0
+    """Optional words of the reference that the reply left out."""
+
+
+def sides(
+    reference: str, reply: str, split: Split, marks: Rules = _NO_MARKS, *, as_written: bool = False
+) -> Sides:
+    """Both texts with only what was said, and with one form of each alternation."""
+    reply, removed = scored_text(reference, reply), Removed()
+    if not as_written:
+        reference, (reply, removed) = spoken(reference)[0], spoken(reply)
+    if is_marked(reference, marks) or is_marked(reply, marks):
+        reference, reply, omitted = choose(reference, reply, split, marks)
+        return Sides(reference, reply, removed, omitted)
+    return Sides(reference, reply, removed)
 
 
 def outcome(

@@ -1,5 +1,6 @@
 """Lines up two runs sample by sample, and refuses those that cannot be compared."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -77,10 +78,31 @@ def matches(
         yield _match(name, old, new, overlap)
 
 
+def other_rules(baseline: Document, candidate: Document) -> Iterator[str]:
+    """A warning if the runs were normalised by two versions of the rules."""
+    old, new = (_rules_version(document) for document in (baseline, candidate))
+    if old != new:
+        older = "baseline" if old < new else "candidate"
+        yield (
+            f"The normaliser's rules differ: the baseline has version {old}, and the candidate "
+            f"version {new}. Some of a change may come from the rules, and they can hide one too. "
+            f"Score the {older} again, which makes no call: repeat its command, or use "
+            "`earmark report RUN --normalizer standard --json`."
+        )
+
+
+def _rules_version(document: Document) -> int:
+    """The first release, whose rules are version 1, wrote none in its signatures."""
+    signatures = "|".join(result["signature"] for result in document["results"])
+    found = re.search(r"\|normalizer_version:(\d+)", signatures)
+    return int(found[1]) if found else 1
+
+
 def _check_scoring(old: Evidence, new: Evidence) -> None:
     before, after = (
         {"task": e.task.kind, "protocol": e.task.protocol, **e.task.signature()} for e in (old, new)
     )
+    # Both tasks were made anew, so their rules are today's. `other_rules` reads the stored ones.
     for key in {**before, **after}:
         if before.get(key) != after.get(key):
             raise _refusal(
