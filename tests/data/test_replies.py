@@ -68,7 +68,7 @@ def test_missing_and_extra_ids_are_reported():
     [
         ("x.csv", "id,text\nx,1\n", "none of its ids .* It has 'x', and the references have 'a'"),
         ("x.csv", "id,text\na,1\na,2\n", "row 3: the id 'a' is repeated: row 2"),
-        ("x.csv", "no,text\nc,3\nb,2\na,1\n", "no ids to join by"),
+        ("x.csv", "no,text\nz,3\ny,2\nx,1\n", "no ids to join by"),
         ("x.csv", "id,p,q\na,1,2\n", "can't tell which column"),
         ("x.txt", "1\n2\n", "has 3 lines and x.txt has 2"),
         ("x.srt", "00:01,0 --> 00:02,0\n1", "covers several recordings"),
@@ -113,12 +113,6 @@ def test_sclite_cases_as_trn_files(shared):
     assert pairs(score("text.trn", "hypothesis.trn")) == [
         (r["text"], r["hypothesis"]) for r in rows
     ]
-
-
-def test_trn_alternations_are_refused():
-    write({"ref.trn": ";; note\na { b / c } (s-1)\n"})
-    with pytest.raises(InputError, match="row 2: alternations"):
-        load("ref.trn")
 
 
 def subtitles(words, seed):
@@ -219,8 +213,7 @@ def test_a_file_of_replies_that_repeats_the_references_gets_a_note():
     assert "--replies acme.csv --output v2" in score("ref.csv", "acme.csv").notes[0]
 
 
-@pytest.mark.parametrize("text", ["0.0\t1.5\thello\n1.5\t2.0\tbye\n", "LJ1|A.|a\nLJ2|B.|b\n"])
-def test_several_columns_in_a_plain_file_need_a_header(text):
-    write({"ref.txt": text})
-    with pytest.raises(InputError, match="several columns"):
+def test_several_columns_in_a_plain_file_need_a_header():
+    write({"ref.txt": "x1|A.|a\nx2|B.|b\n"})
+    with pytest.raises(InputError, match=r"no header row.* --assume header=id,text,c3"):
         load("ref.txt")

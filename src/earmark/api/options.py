@@ -28,6 +28,7 @@ class Scoring(TypedDict, total=False):
     cluster: str
     missing: Literal["skip", "worst"]
     settings: Mapping[str, Any]
+    encoding: str
 
 
 class Reading(Scoring, total=False):
@@ -40,6 +41,8 @@ class Reading(Scoring, total=False):
     language: str
     channel: str | int
     replies: str | Path | Sequence[str | Path]
+    field: str | Sequence[str]
+    assume: Mapping[str, str]
     limit: int
     seed: int
 
@@ -118,7 +121,7 @@ def _flag(name: str, value: Any) -> Iterator[str]:
     elif isinstance(value, Mapping):
         for key, item in value.items():
             yield from _pair(flag, f"{key}={_setting(item) if name == 'settings' else item}")
-    elif name in ("by", "replies"):
+    elif name in ("by", "replies", "field"):
         for item in several(value):
             yield from _pair(flag, str(item))
     elif isinstance(value, list | tuple):

@@ -8,6 +8,7 @@ from typing import Any
 from earmark.api.options import SEED, Asking, Data, Scoring, several
 from earmark.audio.clip import Clean, Clip, Condition
 from earmark.data.load import Dataset, column, load
+from earmark.data.options import ReadOptions
 from earmark.data.sample import Sample
 from earmark.data.sampling import take
 from earmark.data.terms import read_replacements, read_terms
@@ -16,7 +17,7 @@ from earmark.tasks.base import Part
 from earmark.tasks.registry import make_task, task_class
 
 _CONDITIONS = ("snr", "telephone", "reverb", "packet_loss")
-_NOT_FOR_SUITES = ("task", "target", "columns", "language", "channel", "replies")
+_NOT_FOR_SUITES = ("task", "target", "columns", "language", "channel", "replies", "field", "assume")
 
 
 def make_parts(data: Data, options: Asking, outputs: Sequence[str] = ()) -> list[Part]:
@@ -63,12 +64,24 @@ def read(data: Data, options: Asking, outputs: Sequence[str], *, audio: bool) ->
         audio=audio,
         channel=options.get("channel"),
         language=language,
+        options=_read_options(options),
     )
+
+
+def _read_options(options: Asking) -> ReadOptions:
+    as_written = options.get("settings", {}).get("as_written") or options.get("protocol") == "paper"
+    return ReadOptions(
+        transcripts=task_class(options.get("task", "transcribe")).transcription,
+        as_written=bool(as_written),
+        encoding=options.get("encoding"),
+        fields=several(options.get("field")),
+    ).assuming(options.get("assume", {}))
 
 
 def make_part(dataset: Dataset, options: Asking) -> Part:
     kind, seed = options.get("task", "transcribe"), options.get("seed", SEED)
-    settings = task_settings(options)
+    notes = list(dataset.notes)
+    settings = task_settings(options, notes)
     if target := options.get("target") or task_class(kind).target:
         settings["target"] = column(dataset.samples, target)
     if "protocol" in options:
@@ -78,20 +91,20 @@ def make_part(dataset: Dataset, options: Asking) -> Part:
     task = make_task(kind, **settings)
     task.prepare(dataset.samples)
     samples = take(dataset.samples, options.get("limit"), seed)
-    return sliced([Part(kind, task, samples, notes=tuple(dataset.notes))], options)[0]
+    return sliced([Part(kind, task, samples, notes=tuple(notes))], options)[0]
 
 
-def task_settings(options: Asking) -> dict[str, Any]:
-    """The task's settings that the user gave, with files read."""
+def task_settings(options: Asking, notes: list[str]) -> dict[str, Any]:
+    """The task's settings that the user gave, with files read. `notes` gets what was assumed."""
     given: dict[str, Any] = dict(options)
     if isinstance(keywords := options.get("keywords"), str | Path):
         if not Path(keywords).exists():
             raise InputError(
                 f"--keywords {keywords}: no such file. Give a file with a term a line."
             )
-        given["keywords"] = read_terms(Path(keywords))
+        given["keywords"] = read_terms(keywords, notes, options.get("encoding"))
     if isinstance(replacements := options.get("replacements"), str | Path):
-        given["replacements"] = read_replacements(Path(replacements))
+        given["replacements"] = read_replacements(replacements, notes, options.get("encoding"))
     names = ("normalizer", "replacements", "keywords", "labels", "prompt", "grader")
     settings = {name: _plain(given[name]) for name in names if name in given}
     return settings | dict(options.get("settings", {}))
@@ -131,7 +144,7 @@ def _suite_parts(suite: str | Path, options: Asking) -> list[Part]:
     for name in _NOT_FOR_SUITES:
         if name in options:
             raise InputError(f"The suite {suite} sets its own {name}, so that option is not taken.")
-    noise = _noise(options)
+    noise, notes = _noise(options), list[str]()
     parts = build(
         suite,
         limit=options.get("limit"),
@@ -139,11 +152,11 @@ def _suite_parts(suite: str | Path, options: Asking) -> list[Part]:
         protocol=options.get("protocol", "default"),
         tier=options.get("tier"),
         sources={name: str(path) for name, path in options.get("sources", {}).items()},
-        settings=task_settings(options),
+        settings=task_settings(options, notes),
         conditions=_conditions(options, noise),
         noise=noise,
     )
-    return sliced(parts, options)
+    return sliced([replace(part, notes=(*part.notes, *notes)) for part in parts], options)
 
 
 def _noise(options: Asking) -> list[Clip] | None:

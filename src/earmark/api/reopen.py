@@ -64,13 +64,14 @@ def _analyses(record: Record) -> list[Analysis]:
 
 
 def _with_settings(parts: Sequence[Part], options: Scoring) -> list[Part]:
-    wanted = task_settings(cast(Asking, options))
+    notes: list[str] = []
+    wanted = task_settings(cast(Asking, options), notes)
     if "protocol" in options:
         wanted["protocol"] = options["protocol"]
     for name in wanted:
         if not any(name in part.task.settings() for part in parts):
             make_task(parts[0].task.kind, **{name: wanted[name]})  # It raises, with a hint.
-    return [replace(part, task=_changed(part, wanted)) for part in parts]
+    return [replace(p, task=_changed(p, wanted), notes=(*p.notes, *notes)) for p in parts]
 
 
 def _changed(part: Part, wanted: dict[str, Any]) -> Task:

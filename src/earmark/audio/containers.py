@@ -11,6 +11,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from earmark.audio.folders import HEADERLESS
+
+PROBED = ""
+"""The name of any other container, which FFmpeg must tell from its content."""
+
 
 class BrokenAudioError(Exception):
     """Why some audio cannot be read. The clip adds its name."""
@@ -24,11 +29,14 @@ class Container:
     plain: bool = False
 
 
-def inspect(file: BinaryIO) -> Container:
+def inspect(file: BinaryIO, suffix: str = "") -> Container:
     """The container of a seekable file. Raises `BrokenAudioError` if it is none, or cut short."""
     size = file.seek(0, io.SEEK_END)
     if not size:
         raise BrokenAudioError("the file is empty")
+    # Audio without a header can start with any bytes, even those of an MP3 frame.
+    if suffix in HEADERLESS and _read(file, 0, 4) != b"RIFF":
+        return Container(HEADERLESS[suffix][0])
     start = _after_tags(file)
     head = _read(file, start, 64)
     for magic, check in _CONTAINERS:
@@ -42,7 +50,7 @@ def inspect(file: BinaryIO) -> Container:
         raise BrokenAudioError("it is a Git LFS pointer, not the audio; run `git lfs pull`")
     if start >= size:
         raise BrokenAudioError("the file is truncated: it ends before any audio")
-    raise BrokenAudioError("it is not audio in a known format (WAV, FLAC, MP3, Ogg, M4A, WebM)")
+    return Container(PROBED)
 
 
 def _read(file: BinaryIO, offset: int, count: int) -> bytes:
@@ -198,6 +206,22 @@ def _au(file: BinaryIO, start: int, size: int) -> Container:
     return Container("au", plain=True)
 
 
+def _caf(file: BinaryIO, start: int, size: int) -> Container:
+    start += 8
+    while start + 12 <= size and (length := struct.unpack(">4xq", _read(file, start, 12))[0]) >= 0:
+        start += 12 + length
+        _require(start, size)
+    return Container("caf")
+
+
+def _asf(file: BinaryIO, start: int, size: int) -> Container:
+    """The audio follows the header. A broadcast leaves its length open, as zero."""
+    (header,) = struct.unpack("<Q", _read(file, start + 16, 8))
+    (audio,) = struct.unpack("<Q", _read(file, min(start + header, size) + 16, 8))
+    _require(start + header + audio, size)
+    return Container("asf")
+
+
 def _sphere(file: BinaryIO, start: int, size: int) -> Container:
     header = _read(file, start, 1024)
     if b"shorten" in header:
@@ -222,5 +246,7 @@ _MAGIC: dict[bytes, _Check] = {
     rb"FORM....AIF[FC]": _aiff,
     rb"\.snd": _au,
     rb"NIST_1A": _sphere,
+    rb"caff": _caf,
+    rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11": _asf,
 }
 _CONTAINERS = [(re.compile(magic, re.DOTALL), check) for magic, check in _MAGIC.items()]

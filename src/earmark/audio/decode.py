@@ -49,7 +49,7 @@ def _container(source: Source) -> Container:
 
 def _inspect(source: Source) -> Container:
     with source.open() as file:
-        return inspect(file)
+        return inspect(file, source.suffix)
 
 
 _inspect_once = lru_cache(maxsize=1024)(_inspect)

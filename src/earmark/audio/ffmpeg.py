@@ -1,6 +1,6 @@
-"""Decode MP3, M4A and WebM with the FFmpeg libraries inside PyAV.
+"""Decode MP3, M4A, WebM and rarer formats with the FFmpeg libraries inside PyAV.
 
-FFmpeg gets an open file, the name of one demuxer and no protocols. So it cannot take a file for a
+FFmpeg gets an open file, a list of demuxers and no protocols. So it cannot take a file for a
 playlist, or open anything that a file points to.
 """
 
@@ -16,13 +16,18 @@ import av
 import numpy as np
 
 from earmark.audio.clip import Samples, Waveform
-from earmark.audio.containers import BrokenAudioError, mp3_frame_size
+from earmark.audio.containers import PROBED, BrokenAudioError, mp3_frame_size
+from earmark.audio.folders import HEADERLESS
 from earmark.audio.source import Selection, Shape, Source, finite_peak
 
 _RUN_UP = 1.0
 """Seconds decoded before a span, in which a lossy decoder settles."""
 _SHORTFALL = 0.25
 """Seconds by which audio may fall short of its header, which counts the encoder's padding."""
+_SELF_CONTAINED = (
+    "ac3,amr,ape,avi,dss,dts,eac3,flv,ircam,mov,mpc,mpc8,mpeg,mpegts,qcp,rm,tak,tta,voc,w64,wv"
+)
+"""The further containers that FFmpeg may try. None of them can point to another file."""
 _indexing = threading.Lock()
 
 
@@ -69,15 +74,25 @@ def decode(source: Source, demuxer: str, selection: Selection) -> Waveform:
 @contextmanager
 def _stream(source: Source, demuxer: str) -> Iterator[Any]:
     options = {"protocol_whitelist": "none", "err_detect": "crccheck"}
+    if demuxer == PROBED:
+        options["format_whitelist"] = _SELF_CONTAINED
+    elif demuxer in ("s16le", "mulaw", "alaw"):
+        options["sample_rate"] = str(HEADERLESS[source.suffix][1])
+    opened = False
     try:
         with (
             source.open() as file,
-            av.open(file, "r", demuxer, container_options=options, metadata_errors="ignore") as box,
+            av.open(
+                file, "r", demuxer or None, container_options=options, metadata_errors="ignore"
+            ) as box,
         ):
+            opened = True
             if not box.streams.audio or box.streams.audio[0].codec_context is None:
                 raise BrokenAudioError("it has no audio track that can be decoded")
             yield box.streams.audio[0]
     except av.FFmpegError as error:
+        if demuxer == PROBED and not opened:
+            raise BrokenAudioError("it is not audio in a known format") from None
         raise BrokenAudioError(f"the file is truncated or damaged ({error.strerror})") from None
 
 

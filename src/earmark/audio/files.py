@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 
@@ -69,12 +69,12 @@ class FileClip(_EncodedClip):
             kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
             raise BrokenAudioError(f"it is {kind}, not an audio file")
         stamp = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
-        return Source(self.path, status.st_size, stamp)
+        return Source(self.path, status.st_size, stamp, self.path.suffix.lower())
 
 
 @dataclass(frozen=True, slots=True)
 class BytesClip(_EncodedClip):
-    """The content of a file. `name` is for messages only."""
+    """The content of a file. `name` is for messages, and for audio that has no header."""
 
     data: bytes = field(repr=False)
     name: str
@@ -86,7 +86,7 @@ class BytesClip(_EncodedClip):
         return self.name
 
     def _source(self) -> Source:
-        return Source(self.data, len(self.data))
+        return Source(self.data, len(self.data), suffix=PurePath(self.name).suffix.lower())
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,8 @@ class Source:
     content: Path | bytes
     size: int
     stamp: tuple[int, ...] = ()
+    suffix: str = ""
+    """Of its name, in lower case. It matters only for audio that has no header."""
 
     def open(self) -> BinaryIO:
         if isinstance(self.content, bytes):

@@ -35,6 +35,13 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--language", metavar="TAG", help="the language of rows that name none")
     add("--channel", help="one channel (0, left, a name), or `each` to take them one at a time")
     add("--replies", action="append", metavar="FILE", help="a file of replies, joined by id")
+    add("--field", action="append", metavar="PATH", help="where JSON has its text: a.b[].text")
+    add(
+        "--assume",
+        action=Pairs,
+        metavar="NAME=VALUE",
+        help="how to read a file that could mean two things: first_word, last_rows or header",
+    )
     add("--limit", type=int, metavar="N", help="a seeded sample of N")
     add("--seed", type=int, metavar="N", help="for sampling, noise and tests (default: 42)")
 
@@ -52,6 +59,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="key terms: hinted to the systems, and their recall shown",
     )
+    add("--encoding", metavar="NAME", help="of files that are not Unicode, such as cp1251 or gbk")
     add("--by", action="append", metavar="COL", help="slice the results; A+B slices by both")
     add(
         "--cluster",

@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from earmark.audio.folders import is_recording, walk
 from earmark.data import limits
 from earmark.data.encoding import read_utf8
-from earmark.data.names import CONTENT, KNOWN, fold
+from earmark.data.names import CONTENT, REPLIES, TEXTS, among, fold
+from earmark.data.options import ReadOptions
+from earmark.data.readers import label_studio, lhotse, nist
 from earmark.data.readers.delimited import SEPARATORS, read_delimited
+from earmark.data.readers.documents import read_document, read_nlp
+from earmark.data.readers.folder import find_recordings, read_folder
 from earmark.data.readers.grid import recognised
 from earmark.data.readers.json_rows import read_json
 from earmark.data.readers.kaldi import is_kaldi, read_kaldi
-from earmark.data.readers.subtitles import read_subtitles
+from earmark.data.readers.subtitles import read_subtitles, read_whisper_tsv
 from earmark.data.readers.transcripts import read_transcripts, read_trn
-from earmark.data.table import Table, listing
+from earmark.data.table import Table, listing, suffix_of
 from earmark.errors import InputError
 
 _JSONL = (".jsonl", ".ndjson")
@@ -25,26 +30,28 @@ _UNSUPPORTED = {
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "Save it as xlsx or CSV."),
     **dict.fromkeys((".doc", ".docx", ".pdf", ".rtf", ".odt"), "Save it as plain text."),
     **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "Unpack it first."),
-    **dict.fromkeys((".stm", ".ctm", ".textgrid", ".eaf", ".ass", ".ttml"), "Convert it to CSV."),
+    **dict.fromkeys((".rttm", ".textgrid", ".eaf", ".ass", ".ttml"), "Convert it to CSV."),
     **dict.fromkeys((".xml", ".html", ".yaml", ".yml", ".toml"), "Convert it to JSONL or CSV."),
 }
 _JSON_START = re.compile(rb'\s*+(?:\[\s*+)?\{\s*+"')
-_CUES_START = re.compile(rb"\s*+(?:WEBVTT|\d++\s++[\d:.,]++ *+-->)")
+_CUES_START = re.compile(r"\s*+(?:WEBVTT|\d++\s++[\d:.,]++ *+-->|[\d:.,]++ *+--> *+[\d:.,]++ *+\n)")
+_DEFAULTS = ReadOptions()
 
 
-def read_table(path: str | Path, headers: Iterable[str] = (), *, audio: bool = False) -> Table:
+def read_table(
+    path: str | Path, headers: Iterable[str] = (), options: ReadOptions = _DEFAULTS
+) -> Table:
     """The rows of any file or folder that earmark reads, under the file's own headers.
 
     `headers` that the caller expects help to find a table below a title or in a later sheet.
-    With `audio`, formats that have no column for it get one from the recordings beside them.
     """
     path = Path(path)
-    known = KNOWN | set(map(fold, headers))
+    options = replace(options, known=options.known | set(map(fold, headers)))
     try:
         path = path.expanduser() if str(path).startswith("~/") else path
         if not path.exists():
             raise InputError(f"{path}: no such file or folder.")
-        table = _folder(path, known, audio) if path.is_dir() else _file(path, known, audio)
+        table = _folder(path, options) if path.is_dir() else _file(path, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror or error}.") from None
     if not table.rows:
@@ -52,28 +59,43 @@ def read_table(path: str | Path, headers: Iterable[str] = (), *, audio: bool = F
     return table
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def read_recording(path: Path, options: ReadOptions) -> Table:
+    """A file that covers one recording, in any format. Its `text` is what was said, in order."""
+    notes: list[str] = []
+    data = read_utf8(path, notes, options.encoding)
+    if suffix_of(path) != ".json" and not _JSON_START.match(data):
+        text = data.decode()
+        table = _known_layout(path, text, options) or read_document(path, text, options)
+    else:
+        table = read_json(path, data, by_line=False, results=options.fields)
+        found = among(table.columns, REPLIES | TEXTS)
+        if len(found) != 1 or (table.layout != "cues" and not _all_text(table, found[0])):
+            raise table.lacks("can't tell where its transcript is", "Give its path: --field PATH.")
+        table.put("text", table.values(found[0]))
+    table.notes += notes
+    return table
 
 
-def _folder(folder: Path, known: frozenset[str], audio: bool) -> Table:
-    from earmark.data.readers.folder import read_folder
+def _all_text(table: Table, column: str) -> bool:
+    return all(isinstance(text, str) for text in table.values(column))
 
+
+def _folder(folder: Path, options: ReadOptions) -> Table:
     files = sorted(file for file in folder.iterdir() if not file.name.startswith((".", "~$")))
-    tables = [file for file in files if _suffix(file) in _TABLES and file.is_file()]
+    tables = [file for file in files if suffix_of(file) in _TABLES and file.is_file()]
     for name in ("manifest", "metadata"):
         found = [file for file in tables if file.name.lower().partition(".")[0] == name]
         if len(found) > 1:
             raise InputError(f"{folder} holds {listing(f.name for f in found)}. Name one of them.")
         if found:
-            return _file(found[0], known, audio)
+            return _file(found[0], options)
     if is_kaldi(folder):
-        return read_kaldi(folder, audio)
-    table = read_folder(folder, walk(folder), audio)
+        return read_kaldi(folder, options)
+    table = read_folder(folder, walk(folder), options, read_recording)
     if "text" in table.columns:
         return table
     if len(tables) == 1:
-        table = _file(tables[0], known, audio)
+        table = _file(tables[0], options)
         table.notes.append(f"{tables[0]} was read as the folder's manifest.")
     elif tables:
         names = listing(file.name for file in tables)
@@ -83,8 +105,8 @@ def _folder(folder: Path, known: frozenset[str], audio: bool) -> Table:
     return table
 
 
-def _file(path: Path, known: frozenset[str], audio: bool) -> Table:
-    suffix = _suffix(path)
+def _file(path: Path, options: ReadOptions) -> Table:
+    suffix = suffix_of(path)
     if suffix in _UNSUPPORTED:
         raise InputError(f"{path}: earmark does not read {suffix} files. {_UNSUPPORTED[suffix]}")
     magic = b""
@@ -94,44 +116,68 @@ def _file(path: Path, known: frozenset[str], audio: bool) -> Table:
     if magic == b"PK\x03\x04" or suffix in _WORKBOOKS:
         from earmark.data.readers.xlsx import read_xlsx
 
-        return read_xlsx(path, known)
+        return read_xlsx(path, options)
     if magic == b"PAR1" or suffix == ".parquet":
         from earmark.data.readers.parquet import read_parquet
 
         return read_parquet(path)
     if path.name in ("text", "wav.scp"):
-        return read_kaldi(path.parent, audio)
-    if suffix not in _TABLES:
-        from earmark.data.readers.folder import read_folder
-
-        if is_recording(path):
-            beside = [file for file in path.parent.iterdir() if file.stem in (path.stem, path.name)]
-            files = [path, *(file for file in beside if not is_recording(file))]
-            return read_folder(path.parent, files, audio)
+        return read_kaldi(path.parent, options)
+    if is_recording(path):
+        beside = [file for file in path.parent.iterdir() if file.stem in (path.stem, path.name)]
+        files = [path, *(file for file in beside if not is_recording(file))]
+        return read_folder(path.parent, files, options, read_recording)
     notes: list[str] = []
-    table = _text(path, read_utf8(path, notes), known, audio)
+    table = _text(path, read_utf8(path, notes, options.encoding), options)
     table.notes += notes
     return table
 
 
-def _text(path: Path, data: bytes, known: frozenset[str], audio: bool) -> Table:
-    suffix = _suffix(path)
-    if not data or data.isspace():
-        if suffix in _TABLES or not data:
-            raise InputError(f"{path}: the file is empty.")
-    elif suffix in (*_JSONL, ".json") or _JSON_START.match(data):
-        return read_json(path, data, by_line=suffix != ".json")
-    elif suffix in _DELIMITED or _has_header(data, known):
-        return read_delimited(path, data, known)
+def _text(path: Path, data: bytes, options: ReadOptions) -> Table:
+    suffix = suffix_of(path)
+    if not data or (data.isspace() and suffix in _TABLES):
+        raise InputError(f"{path}: the file is empty.")
+    if suffix in (*_JSONL, ".json") or _JSON_START.match(data):
+        results = None if suffix in _JSONL else options.fields
+        return _by_its_writer(read_json(path, data, suffix != ".json", results), options)
+    if not data.startswith((b"token|", b"start\tend\ttext\n")) and (
+        suffix in _DELIMITED or _has_header(data, options.known)
+    ):
+        return _by_its_writer(read_delimited(path, data, options), options)
     limits.check_lines(data, path)
-    if suffix in (".srt", ".vtt") or _CUES_START.match(data):
-        table = read_subtitles(path, data.decode())
-    else:
-        table = (read_trn if suffix == ".trn" else read_transcripts)(path, data.decode())
-    if audio:
-        from earmark.data.readers.folder import find_recordings
-
+    text = data.decode()
+    table = _known_layout(path, text, options) or (
+        read_trn(path, text) if suffix == ".trn" else read_transcripts(path, text, options)
+    )
+    if options.audio:
         find_recordings(table, path)
+    return table
+
+
+def _known_layout(path: Path, text: str, options: ReadOptions) -> Table | None:
+    """A format that its suffix or its first lines name, so that `.txt` serves for any."""
+    suffix = suffix_of(path)
+    if suffix in (".srt", ".vtt") or _CUES_START.match(text):
+        return read_subtitles(path, text, options)
+    if suffix == ".nlp" or text.startswith("token|"):
+        return read_nlp(path, text)
+    if text.startswith("start\tend\ttext\n"):
+        return read_whisper_tsv(path, text)
+    if suffix == ".ctm" or (suffix != ".stm" and nist.CTM_START.match(text)):
+        return nist.read_ctm(path, text)
+    if suffix == ".stm" or nist.STM_START.match(text):
+        return nist.read_stm(path, text)
+    return None
+
+
+def _by_its_writer(table: Table, options: ReadOptions) -> Table:
+    """Rows in the shape that a known tool gives them, as plain rows."""
+    if table.rows and label_studio.is_label_studio(table):
+        label_studio.read_label_studio(table)
+    elif table.rows and lhotse.is_lhotse(table):
+        lhotse.read_lhotse(table, options.audio)
+    elif options.audio and (table.layout == "cues" or "id" in table.added):
+        find_recordings(table, Path(table.file))
     return table
 
 

@@ -3,23 +3,25 @@
 import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 from earmark.audio.clip import Clip
-from earmark.data import channels, values
+from earmark.data import channels, transcripts, values
 from earmark.data.columns import AS_OUTPUT, assign
 from earmark.data.formats import read_table
 from earmark.data.ids import identify
 from earmark.data.names import REPLIES, TEXTS, among, fold
+from earmark.data.options import ReadOptions
 from earmark.data.readers.memory import is_audio, read_rows
 from earmark.data.replies import ReplyFile, join
 from earmark.data.sample import Sample
 from earmark.data.spans import note_missing_spans, read_spans
 from earmark.data.table import Table, columns_of, find, listing, nearest
 from earmark.errors import InputError, suggest
+from earmark.text import unspoken
 from earmark.text.prose import counted
 
 
@@ -48,6 +50,7 @@ def load(
     channel: str | int | None = None,
     language: str | None = None,
     name: str = "the data",
+    options: ReadOptions | None = None,
 ) -> Dataset:
     """Read a user's data. No audio is decoded.
 
@@ -58,23 +61,31 @@ def load(
     mapping = dict(columns or {})
     outputs = list(dict.fromkeys(map(str, outputs)))
     headers = [*mapping.values(), *outputs, *([target] if target else [])]
+    options = replace(options or ReadOptions(transcripts=target == "text"), audio=audio)
     with _no_collection():
         if isinstance(data, str | Path):
-            table = read_table(data, headers, audio=audio)
+            table = read_table(data, headers, options)
         elif not (table := read_rows(data, name)).rows:
             raise InputError(f"There are no rows in {name}.")
-        files = [ReplyFile.read(path, mapping, headers) for path in replies]
+        files = [ReplyFile.read(path, mapping, headers, options) for path in replies]
         named = _interpret(table, mapping, target, outputs, files, audio, channel)
         truth = _truth(table, target)
         if not (outputs or files or audio):
             outputs = [name for name in among(table.columns, REPLIES) if name != truth]
-        keys = _outputs(table, named, outputs, files, mapping, truth)
+        keys = _outputs(table, named, outputs, files, mapping, truth, options)
+        if truth and options.transcripts:
+            transcripts.drop_ignored(table, truth)
         if not (keys or audio) and truth:
             raise table.lacks("no column has a usual name for replies", "Name it: --output COLUMN.")
         if audio and truth == "text":
             note_missing_spans(table)
         _tidy(table, truth, keys, language)
-        return Dataset(_samples(table, audio), keys, table.notes)
+        return Dataset(_samples(table, audio), keys, _notes([table, *(f.table for f in files)]))
+
+
+def _notes(tables: Sequence[Table]) -> list[str]:
+    removals = [unspoken.note(table.file, table.removed) for table in tables if table.removed]
+    return [note for table in tables for note in table.notes] + removals
 
 
 def column(samples: Sequence[Sample], name: str) -> str:
@@ -158,6 +169,7 @@ def _outputs(
     files: list[ReplyFile],
     mapping: Mapping[str, str],
     truth: str | None,
+    options: ReadOptions,
 ) -> list[str]:
     """The columns of replies, in the order given, after joining those from other files."""
     given = list(files)
@@ -174,7 +186,7 @@ def _outputs(
             places.append(found)
         elif _is_path(output):
             places.append((len(files), 0))
-            files.append(ReplyFile.read(output, mapping, ()))
+            files.append(ReplyFile.read(output, mapping, (), options))
         else:
             others = "".join(f"{f.path} has {listing(f.table.columns, 30)}. " for f in given)
             near = nearest(output, table.columns)
@@ -182,11 +194,20 @@ def _outputs(
             raise table.lacks(f"there is no column or file {output!r}", advice)
     for n, file in enumerate(files):
         if not file.columns:
-            file.recognise(truth or "text")
+            file.recognise(truth or "text", options.fields)
             places += [(n, 0)] if n < len(given) else []
-    joined = join(table, named, files, truth or "text") if files else []
+    own = [place for place in places if isinstance(place, str)]
+    if truth and options.transcripts:
+        _resolve([(table, [truth, *own]), *((f.table, f.columns) for f in files)], options)
+    joined = join(table, named, files, truth or "text", own) if files else []
     keys = [place if isinstance(place, str) else joined[place[0]][place[1]] for place in places]
     return list(dict.fromkeys(keys))
+
+
+def _resolve(columns: Sequence[tuple[Table, Sequence[str]]], options: ReadOptions) -> None:
+    for table, names in columns:
+        for name in dict.fromkeys(names):
+            transcripts.resolve(table, name, options)
 
 
 def _is_path(text: str) -> bool:

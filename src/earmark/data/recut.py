@@ -1,4 +1,4 @@
-"""Compare subtitles whose cues start and end in different places.
+"""Compare a reference in cues or segments with replies that are cut elsewhere, or not at all.
 
 Pairing cues by time would count a word near an edge as a deletion and an insertion. So the whole
 texts are aligned, and cut only between two words that every reply has right. The errors add up to
@@ -6,31 +6,37 @@ those of the whole text, and there are still many samples to draw an interval fr
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
-from earmark.data.table import Row, Table
+from earmark.data.table import Row
 from earmark.text.scripts import UNSPACED
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}][^\s{UNSPACED}]*+")
 
 
-def recut(table: Table, column: str, replies: Sequence[str]) -> list[list[str]]:
-    """Merge the table's rows where needed, and give each whole reply cut to match them."""
-    cues = [_keys(str(text or "")) for text in table.values(column)]
+def recut(
+    rows: list[Row], column: str, replies: Mapping[str, str | None], paired: Sequence[str]
+) -> dict[int, Row]:
+    """One recording's rows, merged where needed, each by the index of its first.
+
+    Each of `replies`, a whole text, becomes a column that is cut to match. `paired` are columns of
+    replies that have a text for each row already.
+    """
+    cues = [_keys(str(row.get(column) or "")) for row in rows]
     words = [word for cue in cues for word in cue]
-    firm = [_firm_places(words, reply) for reply in replies]
+    firm = {name: _firm_places(words, text) for name, text in replies.items() if text is not None}
     edges = [0, *accumulate(map(len, cues))]
-    cuts = [n for n in range(1, len(cues)) if cues[n] and all(edges[n] in f for f in firm)]
-    groups = list(pairwise([0, *cuts, len(cues)]))
-    table.rows = [_merge(table.rows[first:last], column) for first, last in groups]
-    table.numbers = [table.numbers[first] for first, _ in groups]
-    return [
-        [reply[a:b].strip() for a, b in pairwise([0, *(at[edges[n]] for n in cuts), len(reply)])]
-        for reply, at in zip(replies, firm, strict=True)
-    ]
+    cuts = [n for n in range(1, len(cues)) if cues[n] and all(edges[n] in f for f in firm.values())]
+    groups = pairwise([0, *cuts, len(cues)])
+    merged = {a: _merge(rows[a:b], column, paired) | dict.fromkeys(replies) for a, b in groups}
+    for name, places in firm.items():
+        spans = pairwise([0, *(places[edges[n]] for n in cuts), None])
+        for row, (start, end) in zip(merged.values(), spans, strict=True):
+            row[name] = (replies[name] or "")[start:end].strip()
+    return merged
 
 
 def _keys(text: str) -> list[str]:
@@ -51,8 +57,11 @@ def _firm_places(words: list[str], reply: str) -> dict[int, int]:
     return places
 
 
-def _merge(rows: list[Row], column: str) -> Row:
+def _merge(rows: list[Row], column: str, paired: Sequence[str]) -> Row:
     merged = rows[0] | {column: " ".join(str(row.get(column) or "") for row in rows).strip()}
+    for name in paired:
+        texts = [row.get(name) for row in rows]
+        merged[name] = None if None in texts else " ".join(map(str, texts))
     if "end" in rows[-1]:
         merged["end"] = rows[-1]["end"]
     return merged

@@ -6,12 +6,18 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from earmark.data.names import fold
 from earmark.errors import InputError
 
 Row = dict[str, Any]
+
+
+class Word(NamedTuple):
+    time: float
+    """Its midpoint, in seconds."""
+    text: str
 
 
 @dataclass(slots=True)
@@ -37,6 +43,10 @@ class Table:
     """A plain file as written, if the first words that were taken for ids might be speech."""
     added: set[str] = field(default_factory=set)
     """The columns that the file itself lacks."""
+    words: dict[tuple[str, str], list[Word]] = field(default_factory=dict)
+    """For a file of timed words, those of each recording and channel."""
+    removed: dict[str, str] = field(default_factory=dict)
+    """Each kind of thing that was left out of the texts since nobody said it, with an example."""
 
     def __post_init__(self) -> None:
         self.columns = self.columns or columns_of(self.rows)
@@ -70,6 +80,11 @@ class Table:
         self.rows = [self.rows[index] for index in kept]
         self.numbers = [self.numbers[index] for index in kept]
 
+    def absorb(self, other: "Table") -> None:
+        """Take over what there is to say about a file that went into this table."""
+        self.notes += other.notes
+        self.removed = other.removed | self.removed
+
     def fault(self, index: int, cause: str) -> InputError:
         """An error that names the file and the row at `index`."""
         if number := self.numbers[index]:
@@ -87,6 +102,15 @@ class Table:
             f"{self.file}: {listing(found)} could each be the column {ours!r}. "
             f"Say which: --column {ours}=NAME."
         )
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and before any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem_of(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
 
 
 def columns_of(rows: Iterable[Row]) -> list[str]:

@@ -10,39 +10,77 @@ from earmark.data.ids import as_text
 from earmark.data.names import fold
 from earmark.data.readers.delimited import split
 from earmark.data.readers.json_rows import parse_json
-from earmark.data.table import brief
+from earmark.data.table import brief, listing
 from earmark.errors import InputError
+from earmark.text.prose import counted
 
-_TERM_HEADERS = frozenset({"term", "terms", "keyword", "keywords", "keyterm", "word", "phrase"})
-_PAIR_HEADERS = (("from", "to"), ("old", "new"), ("find", "replace"), ("original", "replacement"))
-_ARROW = re.compile(r"=>|->|→|\t|=")
+_TERM_HEADER = re.compile(r"(?:key|hot|custom)?(?:term|word|phrase|vocabulary)s?(?:list)?|glossary")
+_PAIR_HEADER = re.compile(
+    r"(?:from|old|find|search|original|source|wrong|incorrect|before|variant|pattern|word|term)s?"
+    r"(?:to|new|replace(?:ment|with)?|target|right|correct(?:ed|ion)?|after|canonical)s?"
+)
+_ARROW = re.compile(r"[-=–—]+>|[→⇒➔⟶]")
+_WEAK_ARROW = re.compile(r"\t|=")
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
+
+Lines = list[tuple[int, list[str]]]
 
 
-def read_terms(path: str | Path) -> list[str]:
-    """One term a line, a JSON list, or the first column of a CSV or TSV file."""
-    path = Path(path)
-    text = read_text(path)
-    if path.suffix.lower() == ".json":
+def read_terms(
+    path: str | Path, notes: list[str] | None = None, encoding: str | None = None
+) -> list[str]:
+    """One term a line, a JSON list, a list on one line, or a column of a CSV or TSV file."""
+    path, notes = Path(path), [] if notes is None else notes
+    text = read_text(path, notes, encoding)
+    lines = _lines(text)
+    if path.suffix.lower() == ".json" or re.match(r'\s*\[\s*"', text):
         terms = _document(path, text)
         if isinstance(terms, dict) and len(terms) == 1:
             (terms,) = terms.values()
         if not isinstance(terms, list) or not all(map(_is_word, terms)):
             raise InputError(f'{path}: expected a list of terms, such as ["Acme", "sort code"].')
-    elif path.suffix.lower() in (".csv", ".tsv"):
-        rows = [cells for _, cells in _cells(path, text)]
-        terms = rows[0] if len(rows) == 1 else [cells[0] for cells in rows]
-        terms = terms[1:] if terms and fold(terms[0]) in _TERM_HEADERS else terms
+    elif path.suffix.lower() in (".csv", ".tsv") or len(lines) == 1 or "\t" in text.strip():
+        terms = _column_of_terms(path, _cells(path, text), notes)
     else:
-        terms = [line for _, line in _lines(text)]
+        terms = _column_of_terms(path, [(number, [line]) for number, line in lines], notes)
     if unique := [t for t in dict.fromkeys(" ".join(as_text(t).split()) for t in terms) if t]:
         return unique
     raise InputError(f"{path}: it has no terms. Write one on each line.")
 
 
-def read_replacements(path: str | Path) -> dict[str, str]:
+def _column_of_terms(path: Path, lines: Lines, notes: list[str]) -> list[str]:
+    if not lines:
+        return []
+    first, *rest = (cells for _, cells in lines)
+    named = [at for at, cell in enumerate(first) if _TERM_HEADER.fullmatch(fold(cell))]
+    # Words above a column of weights are a header, whatever they are.
+    weighted = [bool(_NUMBER.fullmatch(cells[-1])) and len(cells) > 1 for cells in (first, *rest)]
+    if rest and (named or (all(weighted[1:]) and not weighted[0])):
+        notes.append(f"{path}: {listing(first)} was read as a header, and is no key term.")
+        return _column(rest, named)
+    if not rest and len(first) > 1:
+        notes.append(
+            f"{path}: its one line was read as {counted(len(first), 'key term')}. "
+            "A term that has a comma needs double quotes round it."
+        )
+        return first
+    others = (cell for cells in (first, *rest) for cell in cells[1:])
+    if more := [cell for cell in others if cell and not _NUMBER.fullmatch(cell)]:
+        notes.append(f"{path}: only the first column holds key terms, and not {listing(more, 3)}.")
+    return _column([first, *rest], [])
+
+
+def _column(rows: list[list[str]], named: list[int]) -> list[str]:
+    at = named[0] if named else 0
+    return [cells[at] for cells in rows if at < len(cells)]
+
+
+def read_replacements(
+    path: str | Path, notes: list[str] | None = None, encoding: str | None = None
+) -> dict[str, str]:
     """`from => to` on each line, two columns, or a JSON or TOML table. An empty `to` deletes."""
-    path = Path(path)
-    text = read_text(path)
+    path, notes = Path(path), [] if notes is None else notes
+    text = read_text(path, notes, encoding)
     if path.suffix.lower() in (".json", ".toml"):
         table = _document(path, text)
         if isinstance(table, dict) and isinstance(table.get("replacements"), dict):
@@ -50,15 +88,10 @@ def read_replacements(path: str | Path) -> dict[str, str]:
         if not isinstance(table, dict) or not all(k and _is_word(v) for k, v in table.items()):
             raise InputError(f'{path}: expected words to words, such as {{"ok": "okay"}}.')
         return {old: as_text(new) for old, new in table.items()}
-    if path.suffix.lower() == ".csv" or not _ARROW.search(text):
-        rows = _cells(path, text)
-    else:
-        rows = [(n, [s.strip() for s in _ARROW.split(line, 1)]) for n, line in _lines(text)]
-    if rows and tuple(map(fold, rows[0][1][:2])) in _PAIR_HEADERS:
-        del rows[0]
+    rows = _pairs(path, text, notes)
     pairs: dict[str, tuple[int, str]] = {}
     for number, (old, *new) in rows:
-        if not old or not new or any(new[1:]):
+        if not old or not new or any(new[1:]) or (old.endswith("<") and "<" not in old[:-1]):
             raise InputError(f"{path}, row {number}: expected a pair, such as: ok => okay")
         first, earlier = pairs.setdefault(old, (number, new[0]))
         if earlier != new[0]:
@@ -66,6 +99,23 @@ def read_replacements(path: str | Path) -> dict[str, str]:
     if not pairs:
         raise InputError(f"{path}: it has no replacements.")
     return {old: new for old, (_, new) in pairs.items()}
+
+
+def _pairs(path: Path, text: str, notes: list[str]) -> Lines:
+    """Each line's two sides, without a header."""
+    lines = _lines(text)
+    arrows = path.suffix.lower() != ".csv" or all(_ARROW.search(line) for _, line in lines)
+    if arrows and any(_ARROW.search(line) or _WEAK_ARROW.search(line) for _, line in lines):
+        sides = (_ARROW.split(s) if _ARROW.search(s) else _WEAK_ARROW.split(s) for _, s in lines)
+        rows = [(n, [side.strip() for side in s]) for (n, _), s in zip(lines, sides, strict=True)]
+    else:
+        rows = _cells(path, text)
+    if rows and _PAIR_HEADER.fullmatch(fold("".join(rows[0][1][:2]))):
+        return rows[1:]
+    if rows and not _ARROW.search(text):
+        pair = " => ".join(rows[0][1])
+        notes.append(f"{path}: the first row is no header but a replacement: {brief(pair)}.")
+    return rows
 
 
 def _is_word(value: object) -> bool:
@@ -81,8 +131,8 @@ def _lines(text: str) -> list[tuple[int, str]]:
     return [(n, line) for n, line in lines if line.strip() and not _is_comment(line.strip())]
 
 
-def _cells(path: Path, text: str) -> list[tuple[int, list[str]]]:
-    separator = max(",;\t", key=lambda mark: sum(mark in line for _, line in _lines(text)))
+def _cells(path: Path, text: str) -> Lines:
+    separator = max("\t,;|", key=lambda mark: sum(mark in line for _, line in _lines(text)))
     lines = split(path, text.encode(), separator)
     return [(n, cells) for n, cells in lines if any(cells) and not _is_comment(cells[0])]
 

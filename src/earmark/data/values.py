@@ -12,6 +12,7 @@ from earmark.data.table import Table, brief
 from earmark.errors import InputError
 
 _EXAMPLES = {"options": '["yes", "no"]', "slots": '{"size": "large"}'}
+_FIELD = "To say where the transcript is in it: --field PATH."
 _UNKNOWN = "is not a language. Use a tag such as en or pt-BR, or a name such as German."
 
 
@@ -23,7 +24,7 @@ def read_texts(table: Table, column: str, nested: Literal["json", "keep", "refus
     for index, value in enumerate(values):
         if isinstance(value, dict | list):
             if nested == "refuse":
-                raise table.fault(index, f"{column!r} must be text, not {brief(value)}.")
+                raise table.fault(index, f"{column!r} must be text, not {brief(value)}. {_FIELD}")
             if nested == "json":
                 values[index] = orjson.dumps(value, default=str).decode()
         elif value is not None:

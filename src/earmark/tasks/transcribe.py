@@ -174,12 +174,12 @@ class Transcribe(Task):
         for index, reference in enumerate(() if self._as_written else references):
             references[index], found = unspoken.spoken(reference)
             removed = found | removed if found else removed
-        notes = [_removal("the references", removed)] if removed else []
+        notes = [unspoken.note("the references", removed)] if removed else []
         return [*notes, *self._tag_notes(references), *self._unsaid_terms(samples)]
 
     def notes_on(self, system: str, scored: Sequence[Scored]) -> list[str]:
         removed = removed_from(scored)
-        return [_removal(f"the replies of {system}", removed)] if removed else []
+        return [unspoken.note(f"the replies of {system}", removed)] if removed else []
 
     def _unsaid_terms(self, samples: Sequence[Sample]) -> list[str]:
         """A term that is never said is in no figure, and may be a slip or a header."""
@@ -282,13 +282,6 @@ class Transcribe(Task):
 
 
 _NO_MISTAKES: tuple[tuple[str, ...], Edits, int] = ((), Edits(0, 0, 0), 0)
-
-
-def _removal(whose: str, removed: unspoken.Removed) -> str:
-    return (
-        f"Not scored in {whose}, since nobody said them: {unspoken.describe(removed)}. "
-        "To score them: --set as_written=true."
-    )
 
 
 def _mistakes(

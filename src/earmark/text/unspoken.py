@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+
+from earmark.text.prose import listed
 
 Removed = dict[str, str]
 """Each kind of thing that was removed, with the first example of it."""
@@ -75,7 +77,7 @@ def spoken_lines(lines: Sequence[str], removed: Removed, *, one_text: bool = Tru
     bare = [_without(_NUMBERED, line, LABELS, removed) for line in bare]
     if one_text:
         bare = _without_lone_labels(_without_clocks(bare, removed), removed)
-    names = [_name(line) for line in bare]
+    names = [leading_name(line) for line in bare]
     labels = _labels(names, bare, stamped, one_text)
     for index, name in enumerate(names):
         if name in labels:
@@ -83,14 +85,11 @@ def spoken_lines(lines: Sequence[str], removed: Removed, *, one_text: bool = Tru
     return ["" if line == _SIGNATURE else line for line in bare]
 
 
-def possible_label(lines: Iterable[str]) -> str | None:
-    """A name before a colon that was left in, for lack of others like it."""
-    return next((f"{name}:" for name in map(_name, lines) if " " in name and _is_name(name)), None)
-
-
-def describe(removed: Removed) -> str:
-    """Such as: speaker labels ('Ann:') and time stamps ('[00:01]')."""
-    return " and ".join(f"{kind} (such as {example[:40]!r})" for kind, example in removed.items())
+def note(where: str, removed: Removed) -> str:
+    kinds = listed([f"{kind} (such as {example[:40]!r})" for kind, example in removed.items()])
+    optional = not removed.keys().isdisjoint((TIMES, LABELS, TOKENS))
+    keep = " To score them: --set as_written=true." if optional else ""
+    return f"Not scored in {where}, since nobody said them: {kinds}.{keep}"
 
 
 def _without(
@@ -131,7 +130,8 @@ def _without_lone_labels(lines: list[str], removed: Removed) -> list[str]:
     return ["" if lone and _ALONE.fullmatch(line) else line for line in lines]
 
 
-def _name(line: str) -> str:
+def leading_name(line: str) -> str:
+    """The few words before a colon that open a line, and so may be a label."""
     found = _NAMED.match(line)
     name = found[1].strip() if found else ""
     return "" if name.count(" ") > 5 or name.isdigit() or _PREAMBLE.search(name) else name

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from earmark.data import limits
+from earmark.data.options import ReadOptions
 from earmark.data.readers.grid import HEAD, Line, recognised, tabulate
 from earmark.data.table import Table
 from earmark.errors import InputError
@@ -19,19 +20,19 @@ _OPENED = re.compile(rb'(?<![^\t\n|])"')
 _QUOTED = re.compile(rb'(?<![^\t\n|])"(?:[^"]++|"")*+"(?![^\t\n|])')
 
 
-def read_delimited(path: Path, data: bytes, known: frozenset[str]) -> Table:
+def read_delimited(path: Path, data: bytes, options: ReadOptions) -> Table:
     limits.check_lines(data, path)
     if declared := _DECLARED.match(data):
         separator, data = declared[1].decode(), data[declared.end() - 1 :]
     else:
-        separator = _separator(data, known)
+        separator = _separator(data, options.known)
 
     def read(quoted: bool) -> Table:
-        table = tabulate(path, split(path, data, separator, quoted), known, padded=False)
+        table = tabulate(path, split(path, data, separator, quoted), options, padded=False)
         table.decimal_comma = separator == ";"
         return table
 
-    if separator in ",;" or (b'"' in data and _was_quoted(data)):
+    if separator in ",;" or (b'"' in data and _was_quoted(data, separator.encode())):
         return read(quoted=True)
     # Common Voice and its like never quote, so a sentence may well start with a quotation mark.
     try:
@@ -76,9 +77,14 @@ def _swallowed_rows(cells: list[str], separator: str) -> bool:
     )
 
 
-def _was_quoted(data: bytes) -> bool:
+def _was_quoted(data: bytes, separator: bytes) -> bool:
     """Whether the writer quoted cells: all are well formed, and one shows that it was meant."""
     cells = _QUOTED.findall(data)
+    # Where each line is a whole row, two lone quotes on different lines make no cell.
+    if any(b"\n" in cell for cell in cells):
+        widths = {line.count(separator) for line in data.split(b"\n") if line}
+        if len(widths) == 1:
+            return False
     meant = data.startswith(b'"') or any(b'""' in cell for cell in cells)
     return meant and not _OPENED.search(_QUOTED.sub(b"", data))
 
@@ -88,11 +94,11 @@ def _separator(data: bytes, known: frozenset[str]) -> str:
     lines = [line[:20_000] for line in data[: limits.MB].decode(errors="ignore").split("\n", 200)]
     head = [line for line in lines[:200] if line.strip()][:HEAD]
 
-    def merit(separator: str) -> tuple[int, int, int]:
+    def merit(separator: str) -> tuple[int, int, bool, int]:
         rows = [next(csv.reader([line], delimiter=separator)) for line in head]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         names = max((recognised(row, known) for row in rows if len(row) > 1), default=0)
         width, alike = widths.most_common(1)[0] if widths else (0, 0)
-        return names, alike, width
+        return names, alike, separator in "\t|", width  # Sentences have commas, and no tabs.
 
     return max(SEPARATORS, key=merit)

@@ -9,6 +9,7 @@ from earmark.audio.folders import is_recording
 from earmark.data import limits
 from earmark.data.ids import looks_like_id
 from earmark.data.names import fold
+from earmark.data.options import ReadOptions
 from earmark.data.readers import margins
 from earmark.data.table import Row, Table, brief
 from earmark.errors import InputError
@@ -19,6 +20,13 @@ Line = tuple[int, list[str]]
 
 HEAD = 30
 """The header is looked for in this many filled rows."""
+_LJSPEECH = ["id", "written", "text"]
+"""Its last column is its second, with numbers and abbreviations spelled out."""
+# Excel's in English, German, French and Spanish, and those of Google Sheets and LibreOffice.
+_ERRORS = frozenset(
+    """#N/A #NAME? #VALUE! #REF! #DIV/0! #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #BEZUG!
+    #NOM? #VALEUR! #N/D #¡VALOR! #¡REF! #¿NOMBRE? Err:501 Err:502 Err:508 Err:509""".split()
+)
 
 
 def recognised(cells: Iterable[str], known: frozenset[str]) -> int:
@@ -38,14 +46,14 @@ def header_at(head: Sequence[Line], known: frozenset[str]) -> int:
     return next(index for index, cells in enumerate(filled) if 2 * len(cells) > usual)
 
 
-def tabulate(path: Path, lines: Iterable[Line], known: frozenset[str], padded: bool) -> Table:
+def tabulate(path: Path, lines: Iterable[Line], options: ReadOptions, padded: bool) -> Table:
     """`padded` rows keep each cell in its column, so that a short one is no fault."""
     lines = iter(lines)
     if not (head := list(islice((line for line in lines if any(line[1])), HEAD))):
         return Table(str(path), [], [])
-    if implied := _implied_header([cells for _, cells in head]):
+    if implied := _implied_header(path, [cells for _, cells in head], options):
         head.insert(0, (0, implied))
-    top = header_at(head, known)
+    top = 0 if implied else header_at(head, options.known)
     header = head[top][1]
     names = _names(path, head[top])
     rows, numbers, short = _rows(path, chain(head[top + 1 :], lines), header, names, padded)
@@ -55,9 +63,13 @@ def tabulate(path: Path, lines: Iterable[Line], known: frozenset[str], padded: b
             table.columns.remove(name)
             for row in rows:
                 del row[name]
+    table.added.update(implied or ())
+    if implied == _LJSPEECH:
+        table.notes.append(f"{path} is laid out as LJSpeech, so its third column is the text.")
     if top:
         table.notes.append(f"{path}: the header is row {head[top][0]}; all above it was skipped.")
-    margins.trim(table)
+    margins.trim(table, options.last_rows)
+    _drop_errors(table)
     if short and short[0] <= table.numbers[-1]:
         raise short[1]
     return table
@@ -88,15 +100,48 @@ def _rows(
     return rows, numbers, short
 
 
-def _implied_header(head: list[list[str]]) -> list[str] | None:
-    """Two columns need no header if even the first row starts with an id or a recording."""
-    if any(len(cells) != 2 for cells in head):
+def _implied_header(path: Path, head: list[list[str]], options: ReadOptions) -> list[str] | None:
+    """The columns of a table whose first row is data: it starts with an id or a recording."""
+    width, firsts = len(head[0]), [cells[0] for cells in head]
+    if len(options.header) == width and not recognised(head[0], options.known):
+        return list(options.header)
+    if width < 2 or any(len(cells) != width for cells in head):
         return None
-    firsts = [cells[0] for cells in head]
-    if all(is_recording(PurePath(first)) for first in firsts):
-        return ["audio", "text"]
     ids = all(first.isdigit() or looks_like_id(first) for first in firsts)
-    return ["id", "text"] if ids and any(map(str.isdigit, firsts[0])) else None
+    if all(is_recording(PurePath(first)) for first in firsts):
+        key = "audio"
+    elif ids and any(map(str.isdigit, firsts[0])) and not recognised(head[0][2:], options.known):
+        key = "id"
+    else:
+        return None
+    if width == 2:
+        return [key, "text"]
+    if width == 3 and key == "id" and 2 * sum(cells[1] == cells[2] for cells in head) > len(head):
+        return _LJSPEECH
+    example = ",".join([key, "text", *(f"c{n}" for n in range(3, min(width, 9) + 1))])
+    raise InputError(
+        f"{path}: it has {width} columns and no header row. Add one, or name the columns: "
+        f"--assume header={example}."
+    )
+
+
+def _drop_errors(table: Table) -> None:
+    """A spreadsheet's error, such as that of a look-up that found nothing, is an absent value."""
+    found = [
+        (number, row, name)
+        for number, row in zip(table.numbers, table.rows, strict=True)
+        if not _ERRORS.isdisjoint(row.values())
+        for name, cell in row.items()
+        if cell in _ERRORS
+    ]
+    if found:
+        number, row, name = found[0]
+        table.notes.append(
+            f"{table.file}: {counted(len(found), 'error cell')}, such as {row[name]} in row "
+            f"{number}, read as absent."
+        )
+    for _, row, name in found:
+        row[name] = None
 
 
 def _names(path: Path, header: Line) -> list[str]:

@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ import orjson
 
 from earmark.data import limits
 from earmark.data.names import CONTENT, among, fold
+from earmark.data.readers.documents import document
+from earmark.data.readers.vendors import read_result
 from earmark.data.table import Row, Table, brief, listing
 from earmark.errors import InputError
 
@@ -21,8 +24,13 @@ _WRAPPERS = frozenset(
 _FIRST_LINE = re.compile(rb"\s*+([^\n]*+)\s*+")
 
 
-def read_json(path: Path, data: bytes, by_line: bool) -> Table:
-    """Either layout under either name: NeMo calls its JSONL `.json`. `by_line` settles doubt."""
+def read_json(
+    path: Path, data: bytes, by_line: bool, results: Sequence[str] | None = None
+) -> Table:
+    """Either layout under either name: NeMo calls its JSONL `.json`. `by_line` settles doubt.
+
+    Unless `results` is None, the file may be a service's result, or have its text at those paths.
+    """
     match = _FIRST_LINE.match(data)
     assert match is not None
     first, more = match[1].rstrip(), match.end() < len(data)
@@ -33,6 +41,8 @@ def read_json(path: Path, data: bytes, by_line: bool) -> Table:
     if by_line and more:
         return _lines(path, data)
     value = _parse(data, path)
+    if results is not None and (table := _result(path, value, results)):
+        return table
     # One line of JSONL is one row, though its columns could pass for a map from ids to texts.
     lone = by_line and isinstance(value, dict) and all(map(_is_plain, value.values()))
     rows = [value] if lone else _rows(value, path)
@@ -44,6 +54,21 @@ def read_json(path: Path, data: bytes, by_line: bool) -> Table:
                 raise InputError(f"{path}, row {number}: {limits.TOO_LONG}")
     start = data.count(b"\n", 0, match.start(1)) + 1 if by_line else 1
     return Table(str(path), rows, list(range(start, start + len(rows))), path.parent)
+
+
+def _result(path: Path, value: Any, fields: Sequence[str]) -> Table | None:
+    try:
+        result = read_result(value, fields)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    if result is None:
+        return None
+    table = document(path, result.text)
+    if result.channels > 1:
+        table.notes.append(f"{path}: its {result.channels} channels were merged in order of time.")
+    if result.text is None:
+        table.notes.append(f"{path}: the job did not finish, so it has no transcript.")
+    return table
 
 
 def parse_json(text: str | bytes) -> Any:

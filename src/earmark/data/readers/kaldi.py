@@ -5,6 +5,7 @@ from pathlib import Path
 
 from earmark.data.encoding import read_text
 from earmark.data.ids import check_unique
+from earmark.data.options import ReadOptions
 from earmark.data.readers.transcripts import read_keyed
 from earmark.data.table import Row, Table, brief, columns_of, listing, locate
 from earmark.text.prose import counted
@@ -12,6 +13,7 @@ from earmark.text.prose import counted
 # Commands that only decode a file, or change its rate. None is ever run.
 _FILE = r"""(?P<file>"[^"]+"|'[^']+'|[^\s|;&<>$`"'-][^\s|;&<>$`"']*)"""
 _SOX = r"(?: -t \w+| -[rb] \d+k?| -c 1| -e [\w-]+)*"
+_SOX_EFFECTS = r"(?: remix (?:-|(?P<channel>[1-9]))| rate(?: -[a-z])* \d+k?| channels 1)*"
 _FFMPEG = r"(?: -(?:f|ar|ab|v|loglevel|acodec) \w+| -ac 1| -nostdin| -y)*"
 _DECODERS = [
     rf"(?:[\w./-]*/)?{command} ?\|"
@@ -19,7 +21,7 @@ _DECODERS = [
         rf"cat {_FILE}",
         rf"flac(?: -[cds]+| --(?:decode|stdout|silent|totally-silent))+ {_FILE}",
         rf"sph2pipe(?: -f \w+| -p| -c (?P<channel>[12]))* {_FILE}",
-        rf"sox{_SOX} {_FILE}{_SOX} -",
+        rf"sox{_SOX} {_FILE}{_SOX} -{_SOX_EFFECTS}",
         rf"ffmpeg{_FFMPEG} -i {_FILE}{_FFMPEG} (?:-|pipe:1?)",
     )
 ]
@@ -29,10 +31,10 @@ def is_kaldi(folder: Path) -> bool:
     return (folder / "wav.scp").is_file() or (folder / "text").is_file()
 
 
-def read_kaldi(folder: Path, audio: bool) -> Table:
+def read_kaldi(folder: Path, options: ReadOptions) -> Table:
     """A row for each line of `text`, or where there is none, for each segment or recording."""
     files = {
-        name: _read(folder / name)
+        name: _read(folder / name, options.encoding)
         for name in ("text", "segments", "wav.scp", "utt2spk", "utt2lang")
         if (folder / name).is_file()
     }
@@ -47,7 +49,7 @@ def read_kaldi(folder: Path, audio: bool) -> Table:
     table = Table(source.file, rows, source.numbers, folder, notes=notes)
     if "segments" in files:
         _add_segments(table, files["segments"])
-    if audio and "wav.scp" in files:
+    if options.audio and "wav.scp" in files:
         _add_audio(table, files["wav.scp"])
     if heard := files.get("segments") or files.get("wav.scp"):
         ids = set(table.values("id"))
@@ -60,9 +62,9 @@ def read_kaldi(folder: Path, audio: bool) -> Table:
     return table
 
 
-def _read(path: Path) -> Table:
+def _read(path: Path, encoding: str | None) -> Table:
     notes: list[str] = []
-    table = read_keyed(path, read_text(path, notes))
+    table = read_keyed(path, read_text(path, notes, encoding))
     table.notes += notes
     check_unique(table, table.values("id"))
     return table
@@ -95,21 +97,28 @@ def _add_audio(table: Table, scp: Table) -> None:
 
 
 def _recording(scp: Table, index: int) -> Row:
-    written, extra = scp.rows[index]["text"], {}
+    try:
+        return audio_of(scp.rows[index]["text"], scp.folder)
+    except ValueError as error:
+        raise scp.fault(index, str(error)) from None
+
+
+def audio_of(written: str, folder: Path) -> Row:
+    """The file, and perhaps the channel, of a path or of a command that ends in a bar."""
+    extra = {}
     if written.endswith("|"):
         command = " ".join(written.split())[:4096]
         match = next(filter(None, (re.fullmatch(form, command) for form in _DECODERS)), None)
         if match is None:
-            raise scp.fault(
-                index,
+            raise ValueError(
                 f"{brief(written)} is a command, and earmark never runs one. Write its audio to "
-                "a file, and name that file here.",
+                "a file, and name that file here."
             )
         written = match["file"].strip("\"'")
         if channel := match.groupdict().get("channel"):
             extra["channel"] = int(channel) - 1
     elif re.search(r"\.ark:\d+$", written):
-        raise scp.fault(index, "audio inside a Kaldi archive can't be read. Write it to files.")
-    # Kaldi's paths start from the recipe's root, which is usually two folders up.
-    folder = scp.folder.absolute()
+        raise ValueError("audio inside a Kaldi archive can't be read. Write it to files.")
+    # Paths start from the recipe's root, which is usually two folders up.
+    folder = folder.absolute()
     return {"audio": str(locate(folder, written, (*folder.parents[:2], Path.cwd())))} | extra

@@ -1,8 +1,10 @@
 """What people write round a table's data: units below the header, totals and notes at the end."""
 
 import re
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import PurePath
+from statistics import mean
 
 from earmark.audio.folders import is_recording
 from earmark.data.names import KNOWN, MAYBE_ID, USUAL, among, fold
@@ -20,11 +22,14 @@ _FIGURE = re.compile(r"[-+\d.,:%\s]++(?:words|errors|rows|clips|files|s|min|h)?|
 _UNIT = re.compile(r"[(\[]?(s|secs?|seconds|ms|min|h|hz|khz|db|%|-)[)\]]?", re.IGNORECASE)
 
 
-def trim(table: Table) -> None:
-    """Leave out the rows that are no data, and say so. Scored, they would count as errors."""
+def trim(table: Table, last_rows: str | None) -> None:
+    """Leave out the rows that are no data, and say so. Scored, they would count as errors.
+
+    `last_rows` is what the user says of rows at the end that could be `data` or `totals`.
+    """
     if len(table.rows) < 2 or len(table.columns) < 2:
         return
-    if (end := _end(table)) < len(table.rows):
+    if last_rows != "data" and (end := _end(table, last_rows)) < len(table.rows):
         first, last = table.numbers[end], table.numbers[-1]
         rows = f"row {first}" if first == last else f"rows {first} to {last}"
         table.notes.append(f"{table.file}: skipped {rows}, as totals or notes below the data.")
@@ -35,7 +40,7 @@ def trim(table: Table) -> None:
         table.notes.append(f"{table.file}: row {table.numbers.pop(0)} holds units; it was skipped.")
 
 
-def _end(table: Table) -> int:
+def _end(table: Table, last_rows: str | None) -> int:
     """How many rows are data."""
     count = len(table.rows)
     key = _key(table)
@@ -46,7 +51,30 @@ def _end(table: Table) -> int:
     last = count - unnamed - 1
     while count - 1 > last and _is_margin(table, count - 1, last, key):
         count -= 1
-    return count
+    if key or count == len(table.rows) or last_rows == "totals":
+        return count
+    # With no ids to tell them by, the rows must stand apart or add up. "Average" may be a word.
+    if table.numbers[count] > table.numbers[count - 1] + 1 or _adds_up(table, count):
+        return count
+    raise table.fault(
+        count,
+        "this may be data, or totals or a note below the data. Say which: "
+        "--assume last_rows=data or --assume last_rows=totals.",
+    )
+
+
+def _adds_up(table: Table, index: int) -> bool:
+    """Whether a figure in the row is the sum or the mean of those above it."""
+    for column, cell in table.rows[index].items():
+        with suppress(ValueError):
+            texts = (cell, *filter(None, table.values(column)[:index]))
+            figure, *above = (float(text.replace(",", ".").rstrip("% ")) for text in texts)
+            rounding = 0.5 / 10 ** len(re.split("[.,]", f"{cell.rstrip('% ')}.")[1])
+            # A figure that is also in a row above may well be one more of the same.
+            wholes = (sum(above), mean(above)) if above and figure not in above else ()
+            if any(abs(figure - whole) <= rounding for whole in wholes):
+                return True
+    return False
 
 
 def _key(table: Table) -> str | None:
@@ -67,7 +95,9 @@ def _is_margin(table: Table, index: int, last: int, key: str | None) -> bool:
     row = table.rows[index]
     label, *rest = cells = [cell for cell in row.values() if cell] or [""]
     figures = all(map(_FIGURE.fullmatch, rest))
-    if figures and _TOTAL.fullmatch(label) and (key or len(row) > 2):
+    if (named := _key(table)) and not key and row[named] and row[named] != label:
+        return False  # It has an id like the others'.
+    if figures and _TOTAL.fullmatch(label) and (rest or (key and row[key])):
         return True
     if not rest and _REMARK.match(label):
         return True

@@ -2,11 +2,13 @@
 
 import html
 import re
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
+from earmark.data.options import ReadOptions
 from earmark.data.table import Row, Table, brief
 from earmark.errors import InputError
+from earmark.text import unspoken
 
 _STAMP = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,3}))?"
 _TIMING = re.compile(rf"{_STAMP}\s*+-->\s*+{_STAMP}(?:\s.*)?")
@@ -18,10 +20,13 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _BREAK = re.compile(r"<br ?/?>|\\N")
+_WORD_TIME = re.compile(r"<[\d:.]++>")
+_FLASH = 0.05
+_MOST_LINES = 4
 _NOT_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 
 
-def read_subtitles(path: Path, text: str) -> Table:
+def read_subtitles(path: Path, text: str, options: ReadOptions) -> Table:
     lines = [line.strip() for line in text.split("\n")]
     vtt = text.lstrip().startswith("WEBVTT")
     numbered = next(filter(None, lines), "").isdigit()
@@ -42,13 +47,51 @@ def read_subtitles(path: Path, text: str) -> Table:
         row["text"] = [plain for line in body if (plain := _plain(line))]
         cues.append((index + 1, row))
     cues.sort(key=lambda cue: cue[1]["start"])
-    rolling = _unroll([row for _, row in cues])
-    cues = [(number, row | {"text": " ".join(row["text"])}) for number, row in cues if row["text"]]
-    rows = [{"id": f"{path.stem}-{n}"} | row for n, (_, row) in enumerate(cues, 1)]
-    table = Table(str(path), rows, [number for number, _ in cues], path.parent, layout="cues")
-    if rolling:
-        table.notes.append(f"{path}: the captions roll, so each repeated line was read once.")
+    removed = unspoken.Removed()
+    if repeated := _unroll([row for _, row in cues], bool(_WORD_TIME.search(text))):
+        removed["the repeats of rolling captions"] = repeated
+    if options.speech_only:
+        _remove_labels([row for _, row in cues], removed)
+    joined = [(number, row | {"text": " ".join(row["text"])}) for number, row in cues]
+    table = _table(path, [(number, row) for number, row in joined if row["text"]])
+    table.removed = removed
     return table
+
+
+def read_whisper_tsv(path: Path, text: str) -> Table:
+    """The table that Whisper's command writes, whose whole numbers are milliseconds."""
+    cues: list[tuple[int, Row]] = []
+    for number, line in enumerate(text.split("\n")[1:], 2):
+        if not line.strip():
+            continue
+        if not (cells := re.fullmatch(r"([^\t]+)\t([^\t]+)\t?(.*)", line)):
+            raise InputError(f"{path}, row {number}: expected a start, an end and a text.")
+        cues.append((number, dict(zip(("start", "end", "text"), cells.groups(), strict=True))))
+    times = [row[key] for _, row in cues for key in ("start", "end")]
+    # In seconds, the recording would be far longer than these words take to say.
+    if times and all(map(str.isdecimal, times)) and float(times[-1]) > 10 * len(text):
+        cues = [(n, row | {k: float(row[k]) / 1000 for k in ("start", "end")}) for n, row in cues]
+    return _table(path, cues)
+
+
+def _table(path: Path, cues: list[tuple[int, Row]]) -> Table:
+    rows = [{"id": f"{path.stem}-{n}"} | row for n, (_, row) in enumerate(cues, 1)]
+    return Table(str(path), rows, [number for number, _ in cues], path.parent, layout="cues")
+
+
+def _remove_labels(cues: list[Row], removed: unspoken.Removed) -> None:
+    """A label that opens a cue, as in Zoom's transcripts, becomes the cue's speaker."""
+    # A line that only goes on from the one above has no label, and is no sign that others lack one.
+    for cue in cues:
+        lines = cue["text"]
+        starts = [n for n, line in enumerate(lines) if not n or unspoken.leading_name(line)]
+        cue["text"] = [" ".join(lines[a:b]) for a, b in pairwise([*starts, len(lines)])]
+    said = iter(unspoken.spoken_lines([line for cue in cues for line in cue["text"]], removed))
+    for cue in cues:
+        written, cue["text"] = cue["text"], list(filter(None, islice(said, len(cue["text"]))))
+        name = unspoken.leading_name(written[0]) if len(written) == 1 else ""
+        if name and unspoken.leading_name("".join(cue["text"])) != name:
+            cue.setdefault("speaker", name)
 
 
 def _body(lines: list[str], vtt: bool, numbered: bool, last: bool) -> list[str]:
@@ -72,12 +115,30 @@ def _seconds(parts: tuple[str | None, ...]) -> float:
     return float(f"{int(hours) * 3600 + int(minutes) * 60 + int(seconds)}.{fraction}")
 
 
-def _unroll(cues: list[Row]) -> bool:
-    """Live captions scroll: most cues start with the last line of the one before."""
+def _unroll(cues: list[Row], word_times: bool) -> str | None:
+    """Live captions scroll or grow, so that a cue starts with what the one before showed.
+
+    Such lines are read once, and one is returned as an example. In plain subtitles, a cue that is
+    repeated was said twice.
+    """
     filled = [cue for cue in cues if cue["text"]]
-    repeats = [b for a, b in pairwise(filled) if a["text"][-1] == b["text"][0]]
-    if 2 * len(repeats) <= len(filled) or sum(len(cue["text"]) > 1 for cue in repeats) < 2:
-        return False
-    for cue in repeats:
-        del cue["text"][0]
-    return True
+    afters = ((b, _after(a["text"], b["text"])) for a, b in pairwise(filled))
+    repeats = [(cue, kept) for cue, kept in afters if kept is not None]
+    # YouTube holds each finished line for a hundredth of a second, too short to be said in.
+    held = any(cue["end"] - cue["start"] < _FLASH for cue, _ in repeats)
+    mostly = 2 * len(repeats) > len(filled) and sum(bool(kept) for _, kept in repeats) >= 2
+    if not repeats or not (held or mostly or (word_times and any(kept for _, kept in repeats))):
+        return None
+    example: str = repeats[0][0]["text"][0]
+    for cue, kept in repeats:
+        cue["text"] = kept
+    return example
+
+
+def _after(before: list[str], lines: list[str]) -> list[str] | None:
+    """A cue's lines without those that it takes over from the cue before. None if it takes none."""
+    for count in range(min(len(before), len(lines), _MOST_LINES), 0, -1):
+        last, shown = lines[count - 1], before[-1]
+        if before[-count:-1] == lines[: count - 1] and f"{last} ".startswith(f"{shown} "):
+            return list(filter(None, [last[len(shown) :].strip(), *lines[count:]]))
+    return None

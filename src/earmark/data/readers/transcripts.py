@@ -4,34 +4,49 @@ import re
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from string import ascii_lowercase
 
 from earmark.data.ids import looks_like_id
+from earmark.data.options import ReadOptions
+from earmark.data.readers.delimited import read_delimited
+from earmark.data.readers.nist import without_nulls
 from earmark.data.table import Row, Table, brief
 from earmark.errors import InputError
+from earmark.text import unspoken
 
 _TRN_ID = re.compile(r"\(\s*+([^()\s]++)(?:\s++-?\d++)?\s*+\)")
-_ALTERNATION = re.compile(r"\{[^{}/]*+/[^{}]*+\}")
+_FESTIVAL = re.compile(r'\(\s*+(\S++)\s++"(.*)"\s*+\)')
 _SEPARATED = re.compile(r"^[ \t]*+([\w./-]{1,199}+)(?:\||[,;:](?!\d))", re.MULTILINE)
 _SURELY_ID = re.compile(r"[^\W\d]{3}\d|[_|\t]|[.,;:][^\W\d]")
 _OPTIONAL = re.compile(r"\([^()\s]++\)")
 
 
-def read_transcripts(path: Path, text: str) -> Table:
-    """Tell the three layouts apart, because an id that is read as a word lowers every rate."""
+def read_transcripts(path: Path, text: str, options: ReadOptions) -> Table:
+    """Tell the layouts apart, because an id that is read as a word lowers every rate."""
     lines = [line.strip() for line in text.removesuffix("\n").split("\n")]
     filled = [line for line in lines if line and not line.startswith(";;")]
+    if options.first_word == "id":
+        return read_keyed(path, text)
+    if options.first_word == "speech":
+        return _by_line(path, lines, options)
+    if filled and all(map(_FESTIVAL.fullmatch, filled)):
+        unwrapped = (_FESTIVAL.sub(r"\1 \2", line).replace('\\"', '"') for line in lines)
+        return read_keyed(path, "\n".join(unwrapped))
     if filled and all(looks_like_id(_trn_line(line)[1]) for line in filled):
         return read_trn(path, text)
     names = _SEPARATED.findall(text)
     if len(set(names)) == len(filled) > 1 and all(map(looks_like_id, names)):
         text = _SEPARATED.sub("\\1\t", text)
     elif not _start_with_ids(filled):
-        return _by_line(path, lines)
+        return _by_line(path, lines, options)
     if all(len(re.findall(r"[^|\t]+", line)) > 2 for line in filled):
-        raise InputError(f"{path}: it has several columns. Name them in a header row: id, text...")
+        return read_delimited(path, "\n".join(lines).encode(), options)
     table = read_keyed(path, text)
     first = brief(table.rows[0]["id"])
-    table.notes.append(f"{path}: the first word of each line was read as its id ({first}).")
+    table.notes.append(
+        f"{path}: the first word of each line was read as its id ({first}). "
+        "If it was said: --assume first_word=speech."
+    )
     if not all(_SURELY_ID.search(line.partition(" ")[0]) for line in filled):
         table.lines = lines
     return table
@@ -71,9 +86,17 @@ def _were_spoken(keyed: list[str], other: list[str]) -> bool:
     return median(len(a) - len(b) for a, b in pairs) <= 0
 
 
-def _by_line(path: Path, lines: list[str]) -> Table:
-    rows: list[Row] = [{"text": line} for line in lines]
-    return Table(str(path), rows, list(range(1, len(rows) + 1)), path.parent, layout="lines")
+def _by_line(path: Path, lines: list[str], options: ReadOptions) -> Table:
+    removed = unspoken.Removed()
+    said = unspoken.spoken_lines(lines, removed) if options.speech_only else lines
+    rows: list[Row] = [{"text": line} for line in said]
+    table = Table(str(path), rows, list(range(1, len(rows) + 1)), path.parent, layout="lines")
+    table.removed = removed
+    # Times or headings show a recording's running text, and not an utterance on each line.
+    if unspoken.TIMES in removed or said.count("") > lines.count(""):
+        table.keep(index for index, line in enumerate(said) if line)
+        table.layout = "cues"
+    return table
 
 
 def _start_with_ids(lines: list[str]) -> bool:
@@ -82,6 +105,7 @@ def _start_with_ids(lines: list[str]) -> bool:
     if len(set(firsts)) <= max(1, len(lines) / 2) or 2 * sum(map(len, parts)) < 3 * len(lines):
         return False
     counts_up = any(all(w == str(n) for n, w in enumerate(firsts, start)) for start in (0, 1))
+    counts_up |= [word.lower() for word in firsts[:27]] == list(ascii_lowercase[: len(firsts)])
     return (
         (counts_up and len(lines) > 2)
         or all(map(looks_like_id, firsts))
@@ -108,12 +132,7 @@ def read_trn(path: Path, text: str) -> Table:
         words, name = _trn_line(line)
         if not name:
             raise InputError(f"{path}, row {number}: a trn line must end with its id in (...).")
-        if choice := _ALTERNATION.search(words):
-            raise InputError(
-                f"{path}, row {number}: alternations such as {brief(choice[0])} are not "
-                "supported. Keep one of the forms."
-            )
-        rows.append({"id": name, "text": words})
+        rows.append({"id": name, "text": without_nulls(words)})
         numbers.append(number)
     table = Table(str(path), rows, numbers, path.parent)
     speakers = [re.split("[-_]", row["id"], maxsplit=1) for row in rows]
@@ -121,8 +140,8 @@ def read_trn(path: Path, text: str) -> Table:
         table.put("speaker", (parts[0] for parts in speakers))
     if optional := _OPTIONAL.search("\n".join(table.values("text"))):
         table.notes.append(
-            f"{path}: words such as {brief(optional[0])} are scored like any other, where sclite "
-            "can treat them as optional."
+            f"{path}: words such as {brief(optional[0])} are scored like any other, unless "
+            "--set optional_words=true lets a reply leave them out."
         )
     return table
 

@@ -9,16 +9,16 @@ from typing import Any
 
 from earmark.data import limits
 from earmark.data.names import TIMES, fold
+from earmark.data.options import ReadOptions
 from earmark.data.readers.cell_formats import shown
 from earmark.data.readers.grid import HEAD, Line, recognised, tabulate
 from earmark.data.table import Table
 from earmark.errors import InputError
-from earmark.text.prose import counted
 
 _LAST_ROW = 2**20
 
 
-def read_xlsx(path: Path, known: frozenset[str]) -> Table:
+def read_xlsx(path: Path, options: ReadOptions) -> Table:
     """The first visible sheet that holds a table."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -27,20 +27,20 @@ def read_xlsx(path: Path, known: frozenset[str]) -> Table:
             raise limits.bomb(path, packed)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They are about styles and extensions.
-            return _read(path, known)
+            return _read(path, options)
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever its XML and zip layers raise.
         raise InputError(f"{path}: not an xlsx workbook that can be read ({error}).") from None
 
 
-def _read(path: Path, known: frozenset[str]) -> Table:
+def _read(path: Path, options: ReadOptions) -> Table:
     import openpyxl
 
     with path.open("rb") as file:
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         sheets = [_Sheet(path, s) for s in book.worksheets if s.sheet_state == "visible"]
-        merits = [sheet.merit(known) for sheet in sheets]
+        merits = [sheet.merit(options.known) for sheet in sheets]
         sheet = sheets[merits.index(max(merits))]
         lines = list(sheet.lines())
         if sheet.blanks:
@@ -48,11 +48,9 @@ def _read(path: Path, known: frozenset[str]) -> Table:
     width = max((len(cells) for _, cells in lines), default=0)
     for _, cells in lines:
         cells.extend([""] * (width - len(cells)))
-    table = tabulate(path, lines, known, padded=True)
+    table = tabulate(path, lines, options, padded=True)
     if sum(merit > 0 for merit in merits) > 1:
         table.notes.append(f"{path}: only the sheet {sheet.title!r} was read.")
-    if sheet.errors:
-        _drop_errors(table, sheet.errors)
     return table
 
 
@@ -61,7 +59,6 @@ class _Sheet:
         sheet.reset_dimensions()  # Some exporters state a wrong size, which would cut the table.
         self.path, self.sheet, self.title = path, sheet, sheet.title
         self.blanks: set[tuple[int, int]] = set()
-        self.errors: set[tuple[int, str]] = set()
 
     def merit(self, known: frozenset[str]) -> int:
         """2 for a table with headers that we know, 1 for any table, 0 for notes."""
@@ -92,8 +89,6 @@ class _Sheet:
             if cell.data_type == "n" and hasattr(cell, "row"):
                 self.blanks.add((cell.row, cell.column))
             return ""
-        if cell.data_type == "e":
-            self.errors.add((cell.row, cell.value))
         return shown(cell.value, "General" if exact else cell.number_format or "General")
 
     def check_formulas(self, formulas: Any) -> None:
@@ -106,13 +101,3 @@ class _Sheet:
                         f"{self.path}, row {cell.row}: cell {cell.coordinate} is a formula with no "
                         "saved value. Open and save the workbook, or store the cell as text."
                     )
-
-
-def _drop_errors(table: Table, errors: set[tuple[int, str]]) -> None:
-    for number, row in zip(table.numbers, table.rows, strict=True):
-        row.update({name: None for name, cell in row.items() if (number, cell) in errors})
-    number, error = min(errors)
-    table.notes.append(
-        f"{table.file}: {counted(len(errors), 'error cell')}, such as {error} in row {number}, "
-        "read as absent."
-    )

@@ -1,0 +1,49 @@
+"""What a user may say about how files are read, where a file does not say it itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from earmark.data.names import KNOWN
+from earmark.errors import InputError, suggest
+
+_CHOICES = {"first_word": ("id", "speech"), "last_rows": ("data", "totals")}
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    known: frozenset[str] = KNOWN
+    """Folded headers, which help to find a table below a title or in a later sheet."""
+    audio: bool = False
+    """Formats that have no column of audio get one, from the recordings beside them."""
+    transcripts: bool = False
+    """The texts are what was said, and not labels or answers."""
+    as_written: bool = False
+    """Transcripts keep their time stamps and speaker labels."""
+    encoding: str | None = None
+    """Of the files that are not Unicode."""
+    fields: Sequence[str] = ()
+    """JMESPath expressions for the transcript in JSON of an unknown shape."""
+    first_word: str | None = None
+    last_rows: str | None = None
+    header: Sequence[str] = ()
+    """The columns of a table that has no header row."""
+
+    @property
+    def speech_only(self) -> bool:
+        return self.transcripts and not self.as_written
+
+    def assuming(self, assumptions: Mapping[str, str]) -> Self:
+        """With the answers of `--assume`."""
+        for name, value in assumptions.items():
+            if name not in (*_CHOICES, "header"):
+                raise InputError(f"--assume {name}: {suggest(name, [*_CHOICES, 'header'])}")
+            if value not in _CHOICES.get(name, [value]):
+                raise InputError(f"--assume {name}={value}: {suggest(value, _CHOICES[name])}")
+        header = assumptions.get("header")
+        return replace(
+            self,
+            first_word=assumptions.get("first_word"),
+            last_rows=assumptions.get("last_rows"),
+            header=[name.strip() for name in header.split(",")] if header else (),
+        )

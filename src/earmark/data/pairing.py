@@ -1,0 +1,208 @@
+"""Which row of a file of replies belongs to each row of the references."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import accumulate, pairwise, product
+from pathlib import Path
+
+from earmark.data.ids import as_name, audio_name, identify, looks_like_id, without_suffix
+from earmark.data.readers.transcripts import read_keyed
+from earmark.data.table import Row, Table, brief, listing
+from earmark.errors import InputError
+from earmark.text.prose import counted
+
+
+def pair(
+    table: Table, named: bool, other: Table, other_named: bool, replies: Sequence[str]
+) -> Sequence[Row | None]:
+    """The other table's row for each of the table's. `replies` are its columns of replies."""
+    if named and other.layout == "lines" and _start_with(table.values("id"), other):
+        other = read_keyed(Path(other.file), "\n".join(other.values("text")))
+        identify(other)
+        return by_id(table, other)
+    if other.layout == "records" and named and other_named:
+        return by_id(table, other)
+    if other.layout == "records" and (rows := _by_shared_column(table, other, replies)):
+        return rows
+    if other.layout == "records" and other_named != named:
+        raise (other if named else table).lacks(
+            f"it has no ids to join by, and {(table if named else other).file} has",
+            "Give both files a header row with an 'id', or map one: --column id=NAME.",
+        )
+    if other.layout == "lines":
+        trim(other, len(table.rows))
+    if len(other.rows) != len(table.rows):
+        unit = "line" if other.layout == "lines" else "row"
+        raise InputError(
+            f"{table.file} has {counted(len(table.rows), unit)} and {other.file} has "
+            f"{len(other.rows):,}. Without ids they are paired in order, so they must be equal. "
+            "To compare two documents whole, put each in a folder under the same name."
+        )
+    if table.layout == other.layout == "lines":
+        _refuse_moved_first_words(table, other)
+    if table.layout == "records":
+        table.notes.append(f"{other.file} has no ids, so its rows were paired in order.")
+    return other.rows
+
+
+def trim(table: Table, length: int) -> None:
+    """Blank lines beyond the end of the other file are no utterances."""
+    if not any(table.values("text")[length:]):
+        table.keep(range(min(length, len(table.rows))))
+
+
+def recordings(table: Table) -> list[str]:
+    """The name of the recording that each row is a part of, or nothing if it names none."""
+    if column := table.find("recording") or table.find("recording_id"):
+        return list(map(as_name, table.values(column)))
+    paths = (value if isinstance(value, str) else "" for value in table.values("audio"))
+    return _last_parts(list(map(without_suffix, paths)))
+
+
+def by_time(table: Table, other: Table) -> list[Row | None] | None:
+    """As sclite joins a CTM: a word goes to the first segment that ends after its midpoint.
+
+    None if the references are not spans of the recordings that the words are from.
+    """
+    names, theirs = recordings(table), defaultdict(list)
+    for name, side in other.words:
+        theirs[name].append(side)
+    timed = all(type(row.get("end")) is float for row in table.rows)
+    if not timed or not theirs.keys() & set(names):
+        return None
+    tracks = defaultdict(list)
+    for index in sorted(range(len(names)), key=lambda index: table.rows[index].get("start") or 0):
+        tracks[names[index], table.rows[index].get("side")].append(index)
+    sides = Counter(name for name, _ in tracks)
+    heard: list[list[str]] = [[] for _ in names]
+    for (name, side), words in other.words.items():
+        # One side's channel may be called 1 and the other's A.
+        lone = sides[name] == 1 and (len(theirs[name]) == 1 or (name, None) in tracks)
+        own = tracks.get((name, side)) or (_only(tracks, name) if lone else [])
+        if not own and name in sides:
+            raise InputError(f"{other.file}: {table.file} has no channel {side} of {brief(name)}.")
+        ends = list(accumulate((table.rows[index]["end"] for index in own), max))
+        for word in words if own else ():
+            heard[own[min(bisect_left(ends, word.time), len(own) - 1)]].append(word.text)
+    _note_overlaps(table, other, list(tracks.values()))
+    note_unmatched(table, other, list(sides), list(theirs), "recording")
+    return [
+        {"text": " ".join(w)} if n in theirs else None for n, w in zip(names, heard, strict=True)
+    ]
+
+
+def _only(tracks: dict[tuple[str, object], list[int]], name: str) -> list[int]:
+    return next(rows for (recording, _), rows in tracks.items() if recording == name)
+
+
+def _note_overlaps(table: Table, other: Table, tracks: list[list[int]]) -> None:
+    rows = table.rows
+    pairs = (pair for track in tracks for pair in pairwise(track))
+    if count := sum((rows[b].get("start") or 0) < rows[a]["end"] - 0.1 for a, b in pairs):
+        table.notes.append(
+            f"{table.file}: {counted(count, 'segment')} overlap the one before. Words of "
+            f"{other.file} that fall in both go to the earlier, and may count as errors there."
+        )
+
+
+def by_id(table: Table, other: Table) -> list[Row | None]:
+    known = {row["id"]: row for row in other.rows}
+    rows = [known.get(row["id"]) for row in table.rows]
+    if None in rows:
+        rows = _by_file_name(table, other, rows)
+    if not any(rows):
+        raise InputError(
+            f"{other.file}: none of its ids is in {table.file}. It has {listing(known, 3)}, "
+            f"and the references have {listing(table.values('id'), 3)}."
+        )
+    ours = [row["id"] if row else own["id"] for own, row in zip(table.rows, rows, strict=True)]
+    note_unmatched(table, other, ours, list(known), "id")
+    return rows
+
+
+def note_unmatched(
+    table: Table, other: Table, ours: list[str], theirs: list[str], noun: str
+) -> None:
+    wanted, given = set(ours), set(theirs)
+    if missing := [name for name in ours if name not in given]:
+        table.notes.append(
+            f"{other.file}: no reply for {len(missing):,} of {len(ours):,} {noun}s: "
+            f"{listing(missing)}."
+        )
+    if extra := [name for name in theirs if name not in wanted]:
+        table.notes.append(
+            f"{other.file}: left out {counted(len(extra), f'extra {noun}')} with no reference: "
+            f"{listing(extra)}."
+        )
+
+
+def _by_shared_column(table: Table, other: Table, replies: Sequence[str]) -> list[Row | None]:
+    """Join by a column that both tables have, if it shows that their rows are in other orders."""
+    orders: dict[tuple[int | None, ...], str] = {}
+    for column in (c for c in other.columns if c not in replies and c not in other.added):
+        theirs = list(map(as_name, other.values(column)))
+        places = {value: index for index, value in enumerate(theirs)}
+        for name in (name for name in table.columns if name not in table.added):
+            ours, alike = list(map(as_name, table.values(name))), table.find(column) == name
+            if ours == theirs or not (alike or places.keys() == set(ours)):
+                continue
+            unique = len(places) == len(theirs) and len(set(ours)) == len(ours)
+            if unique and 2 * len(places.keys() & set(ours)) >= min(len(ours), len(theirs)):
+                orders[tuple(map(places.get, ours))] = column
+            elif alike and Counter(ours) == Counter(theirs):
+                orders[()] = column
+    if len(orders) > 1:
+        orders.pop((), None)
+    if not orders:
+        return []
+    order, column = next(iter(orders.items()))
+    if len(orders) > 1 or not order:
+        raise InputError(
+            f"{table.file} and {other.file} share {listing(orders.values())}, in other orders. "
+            "Give both a column that names each row, and say which: --column id=NAME."
+        )
+    table.notes.append(f"{other.file}: its rows were joined by the column {column!r}.")
+    return [None if index is None else other.rows[index] for index in order]
+
+
+def _refuse_moved_first_words(table: Table, other: Table) -> None:
+    ours, theirs = ([text.partition(" ")[0] for text in t.values("text")] for t in (table, other))
+    if ours != theirs and len(set(ours)) == len(ours) > 2 and set(ours) == set(theirs):
+        raise InputError(
+            f"The lines of {table.file} and {other.file} start with the same words, in other "
+            "orders. If those words are ids, say so: --assume first_word=id."
+        )
+
+
+def _start_with(ids: list[str], lines: Table) -> bool:
+    """Whether most lines are one of the ids and then words, though the ids look like words too."""
+    parts = [text.split(None, 1) for text in lines.values("text") if text]
+    known = set(ids)
+    spoken = all(len(words) == 1 and not looks_like_id(words[0]) for words in parts)
+    return not spoken and 2 * sum(words[0] in known for words in parts) > len(parts)
+
+
+def _by_file_name(table: Table, other: Table, best: list[Row | None]) -> list[Row | None]:
+    """Vendors name a reply after the file that they were sent: `calls/a.wav` for the id `a`."""
+    if len(best) - best.count(None) == len(other.rows):
+        return best
+    exact = best
+    ours = [list(map(without_suffix, table.values("id"))), list(map(audio_name, table.rows))]
+    theirs = [list(map(without_suffix, other.values("id"))), list(map(audio_name, other.rows))]
+    pairs = list(product(ours, theirs))
+    pairs += product(map(_last_parts, ours), map(_last_parts, theirs))
+    for keys, names in pairs:
+        by_key = {name: row for name, row in zip(names, other.rows, strict=True) if name}
+        if len(set(keys)) == len(keys) and len(by_key) == len(other.rows):
+            rows = list(map(by_key.get, keys))
+            agrees = all(old is None or old is new for old, new in zip(exact, rows, strict=True))
+            if agrees and rows.count(None) < best.count(None):
+                best = rows
+    if best is not exact:
+        table.notes.append(f"{other.file}: its replies were joined by the names of the files.")
+    return best
+
+
+def _last_parts(paths: list[str]) -> list[str]:
+    return [path.rpartition("/")[2] for path in paths]

@@ -1,0 +1,50 @@
+"""Files that hold one recording's whole transcript, with no cues to cut it by."""
+
+import re
+from pathlib import Path
+
+from earmark.data import limits
+from earmark.data.options import ReadOptions
+from earmark.data.table import Table, brief, stem_of
+from earmark.errors import InputError
+from earmark.text import unspoken
+
+_SAMPLE_NUMBERS = re.compile(r"0 \d{4,} (?=\D)")
+"""TIMIT starts a transcript with the numbers of its first and its last sample."""
+
+
+def document(path: Path, text: str | None) -> Table:
+    return Table(str(path), [{"id": stem_of(path), "text": text}], [1], path.parent, layout="cues")
+
+
+def read_document(path: Path, text: str, options: ReadOptions) -> Table:
+    """Running text, whose line breaks mean nothing."""
+    if len(text) > limits.ROW_BYTES:
+        raise InputError(f"{path}: {limits.TOO_LONG}")
+    lines, removed = text.strip().split("\n"), unspoken.Removed()
+    if options.speech_only:
+        if len(lines) == 1 and (numbers := _SAMPLE_NUMBERS.match(lines[0])):
+            lines, removed = [lines[0][numbers.end() :]], {unspoken.TIMES: numbers[0].strip()}
+        lines = unspoken.spoken_lines(lines, removed)
+    table = document(path, " ".join(filter(None, map(str.strip, lines))))
+    table.removed = removed
+    return table
+
+
+def read_nlp(path: Path, text: str) -> Table:
+    """Rev's format: a token on each line, in columns that bars part and that vary."""
+    header, *lines = text.strip().split("\n")
+    names = header.strip().split("|")
+    if names[0] != "token":
+        raise InputError(f"{path}, row 1: expected a header such as token|speaker|ts|endTs.")
+    words = []
+    for number, line in enumerate(lines, 2):
+        if not line.strip():
+            continue
+        if "|" not in line and len(names) > 1:
+            raise InputError(f"{path}, row {number}: expected cells, not {brief(line)}.")
+        cells = dict(zip(names, line.split("|"), strict=False))
+        words.append(
+            cells.get("prepunctuation", "") + cells["token"] + cells.get("punctuation", "")
+        )
+    return document(path, " ".join(words))

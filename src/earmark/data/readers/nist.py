@@ -1,0 +1,105 @@
+"""NIST's timed formats: STM has a segment on each line, and CTM a word."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from earmark.data.table import Row, Table, Word, brief
+from earmark.errors import InputError
+
+_TIMES = r"\d+\.\d+[ \t]+\d+\.\d+"
+STM_START = re.compile(rf"(?:(?:;;.*)?\n)*+(?:\S+[ \t]+\w[ \t]+\S+[ \t]+{_TIMES}.*(?:\n|$)){{2}}")
+CTM_START = re.compile(
+    rf"(?:(?:;;.*)?\n)*+(?:\S+[ \t]+\w[ \t]+{_TIMES}[ \t]+\S+(?:[ \t]+[-\d.]+)?[ \t]*(?:\n|$)){{2}}"
+)
+_LABELS = re.compile(r"<[^<>\s]*>")
+# `word;tag` is scored as the word. TED-LIUM numbers a word's pronunciations: `the(2)`.
+_ATTACHED = re.compile(r"(?<=[^\s\\]);\S*|(?<=\w)\(\d\)")
+_ALTERNATION = {"<ALT_BEGIN>": "{", "<ALT>": "/", "<ALT_END>": "}"}
+_NO_WORD = re.compile(r"\{[^{}]*\}|(?<!\S)(@)(?!\S)")
+
+
+def read_stm(path: Path, text: str) -> Table:
+    """`recording side speaker start end [<labels>] words`."""
+    lines = list(_lines(path, text, "recording, channel, speaker, start, end and words", 5))
+    firsts = [fields[5] if fields[5:] else "" for _, fields in lines]
+    # Labels look like a first word such as <unk>, unless they have a comma or all lines have them.
+    labelled = all(map(_LABELS.fullmatch, firsts))
+    rows: list[Row] = []
+    for (number, (recording, side, speaker, *rest)), first in zip(lines, firsts, strict=True):
+        start, end = (_seconds(path, number, time) for time in rest[:2])
+        if end < start:
+            raise InputError(f"{path}, row {number}: the end ({end:g} s) is before the start.")
+        words = rest[2 + bool(_LABELS.fullmatch(first) and (labelled or "," in first)) :]
+        if words and words[-1].startswith(f"({recording}"):  # TED-LIUM's id.
+            words.pop()
+        rows.append(
+            {"id": f"{recording}-{side}-{speaker}-{rest[0]}-{rest[1]}", "recording": recording}
+            | {"side": side.upper(), "speaker": speaker, "start": start, "end": end}
+            | {"text": without_nulls(_untagged(" ".join(words)))}
+        )
+    return Table(str(path), rows, [number for number, _ in lines], path.parent)
+
+
+def read_ctm(path: Path, text: str) -> Table:
+    """`recording side start duration word [confidence]`. A row for each recording."""
+    tracks: dict[tuple[str, str], list[Word]] = defaultdict(list)
+    numbers: dict[str, int] = {}
+    group: list[Word] = []  # An alternation is kept together, at the time of its first word.
+    depth = 0
+    for number, fields in _lines(path, text, "recording, channel, start, duration and word", 5):
+        recording, side, start, duration, word = fields[:5]
+        numbers.setdefault(recording, number)
+        if mark := _ALTERNATION.get(word.upper()):
+            depth += {"{": 1, "/": 0, "}": -1}[mark]
+            group.append(Word(math.inf, mark))
+        elif start == "*" and depth:
+            group.append(Word(math.inf, word))
+        else:
+            middle = _seconds(path, number, start) + _seconds(path, number, duration) / 2
+            group.append(Word(middle, _untagged(word)))
+        if not depth:
+            time = min(word.time for word in group)
+            tracks[recording, side.upper()].append(Word(time, " ".join(w.text for w in group)))
+            group = []
+    if depth:
+        raise InputError(f"{path}: an <ALT_BEGIN> and its <ALT_END> do not pair up.")
+    said: dict[str, list[Word]] = defaultdict(list)
+    for (recording, _), words in tracks.items():
+        said[recording] += words
+    # One channel's words stay in the file's order, since words that overlap can swap midpoints.
+    sides = [recording for recording, _ in tracks]
+    for recording in (name for name in said if len(sides) > len(said) and sides.count(name) > 1):
+        said[recording].sort(key=lambda word: word.time)
+    rows = [{"id": name, "text": " ".join(w.text for w in words)} for name, words in said.items()]
+    return Table(str(path), rows, list(numbers.values()), path.parent, words=dict(tracks))
+
+
+def without_nulls(text: str) -> str:
+    """Without sclite's `@` for no word, except in an alternation, where it has a meaning."""
+    if "@" not in text:
+        return text
+    return " ".join(_NO_WORD.sub(lambda found: "" if found[1] else found[0], text).split())
+
+
+def _lines(path: Path, text: str, expected: str, fewest: int) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if (fields := line.split()) and not fields[0].startswith(";;"):
+            if len(fields) < fewest:
+                raise InputError(f"{path}, row {number}: expected {expected}, not {brief(line)}.")
+            yield number, fields
+
+
+def _seconds(path: Path, number: int, written: str) -> float:
+    try:
+        if 0 <= (time := float(written)) < math.inf:
+            return time
+    except ValueError:
+        pass
+    raise InputError(f"{path}, row {number}: {brief(written)} is not a time in seconds.")
+
+
+def _untagged(text: str) -> str:
+    return _ATTACHED.sub("", text).replace("\\;", ";")

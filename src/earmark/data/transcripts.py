@@ -1,0 +1,75 @@
+"""What a column of transcripts holds besides speech."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from earmark.data.formats import read_recording
+from earmark.data.options import ReadOptions
+from earmark.data.readers.folder import whole_text
+from earmark.data.readers.vendors import read_result
+from earmark.data.table import Table, brief, locate
+from earmark.text import unspoken
+from earmark.text.prose import counted
+
+_IGNORED = re.compile(r"\s*ignore_?time_?segment_?in_?scoring\s*", re.IGNORECASE)
+_FILES = (".txt", ".lab", ".srt", ".vtt", ".nlp", ".json")
+
+
+def resolve(table: Table, column: str, options: ReadOptions) -> None:
+    """Replace a service's result, or the name of a transcript's file, by the transcript."""
+    values = table.values(column)
+    kinds = set(map(type, values))
+    for index, value in enumerate(values) if kinds & {dict, list} else ():
+        try:
+            if isinstance(value, dict | list) and (result := read_result(value, options.fields)):
+                table.rows[index][column] = result.text
+        except ValueError as error:
+            raise table.fault(index, str(error)) from None
+    if kinds <= {str, type(None)} and any(values) and all(map(_names_a_file, filter(None, values))):
+        for index, value in enumerate(values):
+            table.rows[index][column] = _read(table, index, value, options) if value else None
+        table.notes.append(f"{table.file}: {column!r} names files, and their texts were read.")
+    elif options.speech_only and table.layout == "records":
+        _remove_names(table, column)
+
+
+def drop_ignored(table: Table, column: str) -> int:
+    """Leave out the rows with NIST's mark for what is not scored. Gives their number."""
+    marked = {
+        index
+        for index, text in enumerate(table.values(column))
+        if type(text) is str and len(text) > 25 and _IGNORED.fullmatch(text)
+    }
+    if len(marked) == len(table.rows):
+        raise table.fault(0, "every row is marked to be ignored in scoring.")
+    if marked:
+        table.keep(index for index in range(len(table.rows)) if index not in marked)
+        rows = counted(len(marked), "row")
+        table.notes.append(f"{table.file}: left out {rows} marked to be ignored in scoring.")
+    return len(marked)
+
+
+def _read(table: Table, index: int, name: str, options: ReadOptions) -> str | None:
+    if not (path := locate(table.folder, name)).is_file():
+        raise table.fault(index, f"{brief(name)} names a file, and there is no {path}.")
+    file = read_recording(path, options)
+    table.absorb(file)
+    return whole_text(file)
+
+
+def _names_a_file(text: str) -> bool:
+    return len(text) < 300 and PurePath(text).suffix.lower() in _FILES and "\n" not in text
+
+
+def _remove_names(table: Table, column: str) -> None:
+    """Speakers' names that open most rows. One row alone could not show them to be labels."""
+    texts: Sequence[str] = [v if type(v) is str else "" for v in table.values(column)]
+    if 2 * sum(":" in text[:80] or "：" in text[:80] for text in texts) < sum(map(bool, texts)):
+        return
+    removed = unspoken.Removed()
+    lines = unspoken.spoken_lines(texts, removed, one_text=False)
+    if unspoken.LABELS in removed:
+        table.removed |= removed
+        for row, text, line in zip(table.rows, texts, lines, strict=True):
+            row.update({column: line} if text else {})
