@@ -38,6 +38,15 @@ def test_its_result_is_a_baseline_for_a_new_run():
     decision = earmark.gate("result.json", runs("new-store")[0])
     assert decision.status == "pass"
     assert len(decision.checks) > 10
+    assert "rules differ: the baseline has version 1" in str(decision)
+
+
+def test_a_run_that_todays_rules_score_otherwise_says_so(monkeypatch):
+    monkeypatch.setattr("earmark.tasks.transcribe.distance", lambda *_: 99)
+    stored = json.loads(Path("result.json").read_text(encoding="utf-8"))
+    report = earmark.reopen(stored["run"], store="store").to_dict()
+    assert report["results"] == stored["results"]
+    assert "the figures that earmark 0.1.0 stored" in report["notes"][-1]
 
 
 def test_its_labels_are_resumed():

@@ -17,6 +17,7 @@ from earmark.audio.encode import encode
 from earmark.audio.files import BytesClip, FileClip, channel_count
 from earmark.audio.portable import portable
 from earmark.audio.recipes import Joined
+from earmark.data.load import load
 from earmark.errors import UnreadableAudioError
 from tests.support import ROOT, read_jsonl
 from tests.support.sounds import by_ffmpeg, by_soundfile, clip_of, decibels, sweep
@@ -41,6 +42,7 @@ FORMATS = {
     "m4a": (by_ffmpeg, 16000, "ipod", "aac"),
     "m4a-lossless": (by_ffmpeg, 16000, "ipod", "alac"),
     "webm": (by_ffmpeg, 48000, "webm", "libopus"),
+    "caf": (by_soundfile, 16000, "CAF", "PCM_16"),
 }
 # As a browser or a pipe writes them: no length in the header.
 STREAMED = {
@@ -86,6 +88,32 @@ def test_each_format_decodes_whatever_the_file_is_called(name, tmp_path, capfd):
         assert clip.seconds() == waveform.seconds == pytest.approx(SECONDS, abs=0.07)
         assert decibels(expected, waveform.samples[: len(expected)] - expected + 1e-9) > 18
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("suffix", "rate", "container", "codec"),
+    [
+        ("wma", 16000, "asf", "wmav2"),
+        ("g722", 16000, "g722", "g722"),
+        ("ulaw", 8000, "mulaw", "pcm_mulaw"),
+        ("sln16", 16000, "s16le", "pcm_s16le"),
+        ("wv", 16000, "wv", "wavpack"),
+        ("mp2", 16000, "mp2", "mp2"),
+    ],
+)
+def test_rarer_formats_are_found_in_a_folder(suffix, rate, container, codec, tmp_path):
+    tone = np.sin(2 * np.pi * 440 * np.arange(3 * rate) / rate, dtype=np.float32) / 4
+    saved(tmp_path, by_ffmpeg(tone, rate, container, codec), f"call.{suffix}")
+    saved(tmp_path, b"hello", "call.txt")
+    (sample,) = load(tmp_path).samples
+    waveform = sample.clips[0].load()
+    assert (waveform.rate, waveform.seconds) == (rate, pytest.approx(3, abs=0.1))
+    assert np.abs(np.fft.rfft(waveform.samples[rate : 2 * rate])).argmax() == 440
+
+
+def test_amr_frames_last_20_ms_each(tmp_path):
+    frame = bytes([7 << 3 | 4]) + bytes(31)  # The header of the 12.2 kbit/s mode, and its bits.
+    assert FileClip(saved(tmp_path, b"#!AMR\n" + frame * 150, "a.amr")).load().seconds == 3
 
 
 @pytest.mark.parametrize("name", [*FORMATS, *STREAMED])

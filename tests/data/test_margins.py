@@ -5,6 +5,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+import earmark
 from earmark.data.formats import read_table
 from earmark.errors import InputError
 
@@ -55,6 +56,7 @@ def test_totals_and_notes_are_skipped(footer, key, suffix):
         "audio,text,seconds\n1.wav,a,1\n2.wav,b,2\n3.wav,c,1\n\nsilence.wav,,4\n",
         "label,acme,x\ndog,dog,1\ncat,dog,2\nrain,rain,1\nsea waves,,4\n",
         "text,acme\na,a\nb,b\nc,c\ntotal,\n",
+        "text,acme,other\na,a,a\nb,b,b\nc,c,c\naverage,,\n",
     ],
 )
 def test_an_odd_last_row_of_data_stays(text):
@@ -66,3 +68,18 @@ def test_an_odd_last_row_of_data_stays(text):
 def test_a_short_line_that_is_no_note_is_refused(end):
     with pytest.raises(InputError, match=r"row [56]: \d cells?, but the header has 4"):
         read(f"ID,{BODY}{end}")
+
+
+def test_a_last_row_that_may_be_data_or_totals_needs_a_flag():
+    Path("a.csv").write_text("text,reply\nten,10\nsix,6\ntotal,7\n")
+    with pytest.raises(InputError, match=r"row 4: .* --assume last_rows=data"):
+        earmark.score("a.csv")
+    for meaning, rows in (("data", 3), ("totals", 2)):
+        assert len(list(earmark.score("a.csv", assume={"last_rows": meaning}).items())) == rows
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_spreadsheets_error_is_no_text(suffix):
+    table = read("text,acme\na,#N/A\nb,N/A\nc,#1\n", suffix)
+    assert table.values("acme") == [None, "N/A", "#1"]
+    assert "#N/A in row 2" in table.notes[0]

@@ -217,3 +217,18 @@ def test_several_columns_in_a_plain_file_need_a_header():
     write({"ref.txt": "x1|A.|a\nx2|B.|b\n"})
     with pytest.raises(InputError, match=r"no header row.* --assume header=id,text,c3"):
         load("ref.txt")
+
+
+@pytest.mark.parametrize("column", ["Call ref", "other name"])
+def test_a_shared_column_in_another_order_joins_the_rows(column):
+    write({"ref.csv": "Call ref,text\nx,one\ny,two\nz,three\n"})
+    write({"acme.csv": f"{column},hypothesis\nz,3\nx,1\ny,2\n"})
+    dataset = score("ref.csv", "acme.csv")
+    assert pairs(dataset) == [("one", "1"), ("two", "2"), ("three", "3")]
+    assert f"joined by the column {column!r}" in dataset.notes[0]
+
+
+def test_a_shared_column_with_repeats_in_another_order_is_refused():
+    write({"ref.csv": "call,text\nx,a\nx,b\ny,c\n", "acme.csv": "call,text\ny,c\nx,a\nx,b\n"})
+    with pytest.raises(InputError, match=r"share 'call', in other orders.* --column id="):
+        score("ref.csv", "acme.csv")

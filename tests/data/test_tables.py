@@ -15,6 +15,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import earmark
 from earmark.data import limits
 from earmark.data.encoding import read_text
 from earmark.data.formats import read_table
@@ -278,3 +279,16 @@ def test_one_line_of_jsonl_is_one_row_whatever_its_columns_are_called():
     Path("one.jsonl").write_text('{"said": "a b", "vendor": "a c"}\n')
     (sample,) = load("one.jsonl", target="said").samples
     assert sample.fields["vendor"] == "a c"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("cp1251", "привет мир"), ("gbk", "今天很好"), ("Shift-JIS", "こんにちは")],
+)
+def test_a_named_encoding_serves_the_files_that_are_not_unicode(encoding, text):
+    write("ref.csv", f"id,text\na,{text}\n".encode(encoding))
+    write("acme.csv", f"id,text\na,{text}\n".encode())
+    (item,) = earmark.score("ref.csv", "acme.csv", encoding=encoding).items()
+    assert (item["truth"], item["reply"]) == (text, text)
+    with pytest.raises(InputError, match="--encoding klingon: unknown"):
+        earmark.score("ref.csv", "acme.csv", encoding="klingon")

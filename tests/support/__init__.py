@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -20,7 +21,7 @@ def unavailable(reason):
 
 
 def read_jsonl(path):
-    with Path(path).open(encoding="utf-8") as lines:
+    with (gzip.open if Path(path).suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 
 

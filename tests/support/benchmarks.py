@@ -3,8 +3,6 @@
 The recordings are real and no two are alike. Labels are dealt out to them, and describe nothing.
 """
 
-import gzip
-import json
 import tomllib
 from functools import cache
 from itertools import count
@@ -221,8 +219,7 @@ class Sets:
 
 @cache
 def slurp_gold():
-    with gzip.open(SHARED / "golden/slurp/test_gold.jsonl.gz") as lines:
-        return [json.loads(line) for line in lines]
+    return read_jsonl(SHARED / "golden/slurp/test_gold.jsonl.gz")
 
 
 @cache

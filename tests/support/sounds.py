@@ -33,6 +33,8 @@ def by_ffmpeg(samples, rate, container, codec, **options):
     file = io.BytesIO()
     with av.open(file, "w", container, container_options=options) as box:
         stream = box.add_stream(codec, rate=rate, layout=layout)
+        if codec == "wmav2":  # It has no default.
+            stream.bit_rate = 32_000
         frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
         frame.sample_rate, frame.pts = rate, 0
         box.mux(stream.encode(frame))

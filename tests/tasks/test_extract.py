@@ -1,4 +1,3 @@
-import gzip
 import json
 from collections import Counter
 from functools import cache
@@ -9,6 +8,7 @@ import pytest
 from earmark.data.sample import Sample
 from earmark.systems.base import Reply
 from earmark.tasks.registry import make_task
+from tests.support import read_jsonl
 from tests.support.tasks import Scripted, column, run, score, table, values
 
 # The official scorer's figures, in per cent.
@@ -23,9 +23,8 @@ SLURP = {
 def slurp(shared, system):
     """Each prediction with its gold item. The official scorer skips items that have none."""
     golds, predictions = (
-        [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
+        read_jsonl(shared / "golden" / "slurp" / f"{name}.jsonl.gz")
         for name in ("test_gold", f"{system}_hermit_predictions")
-        for path in [shared / "golden" / "slurp" / f"{name}.jsonl.gz"]
     )
     by_key = {key: gold for gold in golds for key in (str(gold["slurp_id"]), *gold["recordings"])}
     return [(by_key[p.get("file") or p["slurp_id"]], p) for p in predictions]

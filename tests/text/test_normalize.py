@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from unicode_rbnf import RbnfEngine
 
+import earmark
 from earmark.errors import InputError
 from earmark.text.align import edits
 from earmark.text.normalize import NORMALIZERS, Normalizer
@@ -134,3 +136,15 @@ def test_bad_settings_are_named():
         Normalizer("whisper_basic")
     with pytest.raises(InputError, match="needs a word"):
         Normalizer(replacements={" ": "x"})
+
+
+@pytest.mark.parametrize("code", "ar de es fr hi it ja ko nl pl pt ru sv th tr vi zh".split())
+def test_a_spelled_number_equals_its_own_digits_and_no_others(code):
+    engine, numbers = RbnfEngine.for_language(code), [*range(2, 25), 71, 99, 342, 1001, 25_000]
+    spelled = ["".join(engine.iter_format_number(n, "spellout-numbering")) for n in numbers]
+    rows = [
+        {"text": str(number), "same": words, "next": other, "language": code}
+        for number, words, other in zip(numbers, spelled, spelled[1:] + spelled[:1], strict=True)
+    ]
+    items = earmark.score(rows, ["same", "next"]).items()
+    assert [i for i in items if (i["errors"] == 0) != (i["system"] == "same")] == []

@@ -1,11 +1,13 @@
 """The transcription task: the shared cases, published totals, outcomes and tables."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
 
 from earmark.api.wer import wer
 from earmark.data.sample import Sample
@@ -36,19 +38,6 @@ class Marked:
 
     def table(self, name):
         return self.task.details(self.scored)[name].rows
-
-
-def test_every_shared_transcript_case(shared):
-    for case in read_jsonl(shared / "cases/transcripts.jsonl"):
-        sums = Marked([(case["text"], case["reply"], case["language"])]).sums
-        assert sums["errors"] == case["errors"], case["id"]
-        assert case["units"] in (None, sums["units"]), case["id"]
-
-
-def test_every_shared_outcome_case(shared):
-    cases = [case for case in read_jsonl(shared / "cases/replies.jsonl") if "outcome" in case]
-    found = [Marked([(c["text"], c["reply"], c["language"])]).outcome for c in cases]
-    assert found == [case["outcome"] for case in cases] != []
 
 
 def totals(rows, column):
@@ -248,3 +237,57 @@ def test_it_asks_once_and_never_shows_the_reference():
     assert (request.transcription, request.language) == (True, "de-AT")
     assert request.keywords == ("Acme", "Zelle")
     assert task.ask(sample(PARCEL), [Reply("done")]) is None
+
+
+@pytest.mark.parametrize(
+    ("language", "reference", "reply"),
+    [
+        ("en", "call 555 0134 now", "call 555 0184 now"),
+        ("en", "call five five five oh one three four now", "call 555 0184 now"),
+        ("en", "call 555-0134 now", "call five five five oh one eight four now"),
+        ("de", "es sind 342 Euro", "es sind dreihundertzweiundfünfzig Euro"),
+        ("fr", "il y a trois cent quarante-deux places", "il y a 352 places"),
+        ("zh", "一共三百四十二个", "一共352个"),
+    ],
+)
+def test_one_wrong_digit_loses_the_whole_number(language, reference, reply):
+    assert Marked([(reference, reply, language)]).metrics["number_error_rate"] == 1
+
+
+def test_a_language_with_no_number_rules_says_so_where_the_styles_differ():
+    def findings(reply):
+        marked = Marked([("ni fẹ́ mẹ́ta", reply, "yo")])
+        return " ".join(marked.task.findings(marked.scored))
+
+    assert "no number rules for Yoruba" in findings("ni fẹ́ 3")
+    assert "no number rules" not in findings("ni fẹ́ méjì")
+
+
+@pytest.mark.parametrize(
+    ("reference", "reply", "errors"),
+    [
+        ("I I think we we should go", "I think we should go", 0),
+        ("in the in the last year", "in the last year", 0),
+        ("we th- thought so", "we thought so", 0),
+        ("so <inaudible> yes [laughs]", "so yes", 0),
+        ("health care costs", "healthcare costs", 0),
+        ("short- and long-term", "and long term", 1),
+        ("room 7 7", "room 7", 1),
+        ("thank you", "thank you " * 6, 10),
+        ("it is here", "it was here", 1),
+    ],
+)
+def test_clean_forgives_only_what_a_reader_would_not_miss(reference, reply, errors):
+    assert Marked([(reference, reply)], normalizer="clean").sums["errors"] == errors
+    assert Marked([(reference, reply)]).sums["errors"] >= max(errors, 1)
+
+
+WORDS = st.lists(st.sampled_from("abc"), max_size=3).map(" ".join)
+
+
+@given(st.lists(st.lists(WORDS, min_size=2, max_size=3), min_size=1, max_size=3), WORDS, WORDS)
+def test_alternations_cost_what_their_best_reading_does(groups, start, end):
+    marked = " ".join(f"{{ {' / '.join(way or '@' for way in ways)} }}" for ways in groups)
+    reply = f"{start} {end}"
+    best = min(Levenshtein.distance(" ".join(w).split(), reply.split()) for w in product(*groups))
+    assert Marked([(marked, reply)], normalizer="none").sums["errors"] == best

@@ -8,12 +8,14 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Unpack, cast
 
+import numpy as np
 import orjson
 
 from earmark.api.options import Asking, Scoring, checked, command_line
 from earmark.api.parts import sliced, task_settings
 from earmark.data.encoding import read_text
 from earmark.errors import EarmarkError, InputError
+from earmark.report import evidence
 from earmark.report.analysis import Analysis
 from earmark.report.build import build
 from earmark.report.document import Document
@@ -24,6 +26,8 @@ from earmark.runner.record import Record, Trial
 from earmark.runner.store import Store
 from earmark.tasks.base import Part, Task
 from earmark.tasks.registry import make_task
+from earmark.text.prose import counted
+from earmark.version import __version__
 
 _MAKERS = ("earmark.api.parts:make_parts", "earmark.api.judge:judge_parts")
 
@@ -46,7 +50,14 @@ def reopen(
         stored: Document = orjson.loads(opened.result(name))
         data = opened.record(name)
     if not given:
-        return Report(stored, lambda: _analyses(records.parse(data)), _finder(data))
+        analyse = cache(lambda: _analyses(records.parse(data)))
+        if stored["version"] != __version__ and (moved := _scored_otherwise(stored, analyse())):
+            stored["notes"].append(
+                f"These are the figures that earmark {stored['version']} stored. Today's rules "
+                f"count {counted(moved, 'answer')} otherwise, and the items and the page's samples "
+                "follow them. To score it all again from its replies, repeat the run's command."
+            )
+        return Report(stored, analyse, _finder(data))
 
     record = records.parse(data)
     parts = sliced(_with_settings([trial.part for trial in record.trials], given), given)
@@ -61,6 +72,15 @@ def reopen(
 
 def _analyses(record: Record) -> list[Analysis]:
     return [Analysis(t, record.origin["seed"], record.origin["missing"]) for t in record.trials]
+
+
+def _scored_otherwise(stored: Document, analyses: Sequence[Analysis]) -> int:
+    """How many replies get other counts today than they have in the stored result."""
+    moved = 0
+    for part, analysis in zip(stored["parts"], analyses, strict=True):
+        for key, (counts, _) in evidence.unpack(part["task"], part["evidence"]).counts.items():
+            moved += int((~np.isclose(counts, analysis.sheets[key].counts)).any(axis=1).sum())
+    return moved
 
 
 def _with_settings(parts: Sequence[Part], options: Scoring) -> list[Part]:

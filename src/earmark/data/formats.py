@@ -8,14 +8,14 @@ from pathlib import Path
 from earmark.audio.folders import is_recording, walk
 from earmark.data import limits
 from earmark.data.encoding import read_utf8
-from earmark.data.names import CONTENT, REPLIES, TEXTS, among, fold
+from earmark.data.names import CONTENT, fold
 from earmark.data.options import ReadOptions
 from earmark.data.readers import label_studio, lhotse, nist
 from earmark.data.readers.delimited import SEPARATORS, read_delimited
 from earmark.data.readers.documents import read_document, read_nlp
 from earmark.data.readers.folder import find_recordings, read_folder
 from earmark.data.readers.grid import recognised
-from earmark.data.readers.json_rows import read_json
+from earmark.data.readers.json_rows import read_json, read_json_recording
 from earmark.data.readers.kaldi import is_kaldi, read_kaldi
 from earmark.data.readers.subtitles import read_subtitles, read_whisper_tsv
 from earmark.data.readers.transcripts import read_transcripts, read_trn
@@ -67,17 +67,9 @@ def read_recording(path: Path, options: ReadOptions) -> Table:
         text = data.decode()
         table = _known_layout(path, text, options) or read_document(path, text, options)
     else:
-        table = read_json(path, data, by_line=False, results=options.fields)
-        found = among(table.columns, REPLIES | TEXTS)
-        if len(found) != 1 or (table.layout != "cues" and not _all_text(table, found[0])):
-            raise table.lacks("can't tell where its transcript is", "Give its path: --field PATH.")
-        table.put("text", table.values(found[0]))
+        table = read_json_recording(path, data, options.fields)
     table.notes += notes
     return table
-
-
-def _all_text(table: Table, column: str) -> bool:
-    return all(isinstance(text, str) for text in table.values(column))
 
 
 def _folder(folder: Path, options: ReadOptions) -> Table:

@@ -1,6 +1,6 @@
 """Which row of a file of replies belongs to each row of the references."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, pairwise, product
@@ -84,7 +84,7 @@ def by_time(table: Table, other: Table) -> list[Row | None] | None:
             raise InputError(f"{other.file}: {table.file} has no channel {side} of {brief(name)}.")
         ends = list(accumulate((table.rows[index]["end"] for index in own), max))
         for word in words if own else ():
-            heard[own[min(bisect_left(ends, word.time), len(own) - 1)]].append(word.text)
+            heard[own[min(bisect_right(ends, word.time), len(own) - 1)]].append(word.text)
     _note_overlaps(table, other, list(tracks.values()))
     note_unmatched(table, other, list(sides), list(theirs), "recording")
     return [

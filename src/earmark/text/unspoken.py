@@ -13,7 +13,7 @@ TIMES, LABELS, TOKENS = "time stamps", "speaker labels", "control tokens"
 
 _TOKEN = re.compile(
     r"<\|[^<>|\s]{0,40}\|>|(?:\blanguage \w+ ?)?</?asr_text>|\[(?:_[A-Z]+_\d*|PAD|SPEAKER_TURN)\]"
-    r"|<(?:/?s|pad|[bes]os|sos/eos|blank|blk|sil|(?i:eo[ub])|notimestamps|\d+\.\d\d|[a-z]{2}-[A-Z]{2})>"
+    r"|<(?:/?s|pad|[bes]os|sos/eos|blank|blk|sil|sc|(?i:eo[ub])|notimestamps|\d+\.\d\d|[a-z]{2}-[A-Z]{2})>"
     r"|(?:<[a-z]{2,3}>)?<asr>|<(?:COMMA|PERIOD|QUESTIONMARK|EXCLAMATIONPOINT)>"
 )
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,:]\d{1,3})?"

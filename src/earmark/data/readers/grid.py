@@ -107,7 +107,7 @@ def _implied_header(path: Path, head: list[list[str]], options: ReadOptions) -> 
         return list(options.header)
     if width < 2 or any(len(cells) != width for cells in head):
         return None
-    ids = all(first.isdigit() or looks_like_id(first) for first in firsts)
+    ids = all(first.replace(".", "", 1).isdigit() or looks_like_id(first) for first in firsts)
     if all(is_recording(PurePath(first)) for first in firsts):
         key = "audio"
     elif ids and any(map(str.isdigit, firsts[0])) and not recognised(head[0][2:], options.known):

@@ -11,10 +11,10 @@ from typing import Any
 import orjson
 
 from earmark.data import limits
-from earmark.data.names import CONTENT, among, fold
+from earmark.data.names import CONTENT, REPLIES, TEXTS, among, fold
 from earmark.data.readers.documents import document
 from earmark.data.readers.vendors import read_result
-from earmark.data.table import Row, Table, brief, listing
+from earmark.data.table import Row, Table, brief, columns_of, listing
 from earmark.errors import InputError
 
 _WRAPPERS = frozenset(
@@ -54,6 +54,31 @@ def read_json(
                 raise InputError(f"{path}, row {number}: {limits.TOO_LONG}")
     start = data.count(b"\n", 0, match.start(1)) + 1 if by_line else 1
     return Table(str(path), rows, list(range(start, start + len(rows))), path.parent)
+
+
+def read_json_recording(path: Path, data: bytes, fields: Sequence[str]) -> Table:
+    """One recording's transcript: a service's result, or segments that each have a text."""
+    by_line = bool(re.match(rb"\s*+\{.*\}\s*\n\s*+\{", data))
+    value = _lines(path, data).rows if by_line else _parse(data, path)
+    if table := _result(path, value, fields):
+        return table
+    rows: Any = value if isinstance(value, list) else [value]
+    if isinstance(value, dict) and not among(value, REPLIES | TEXTS):
+        lists = among(value, _WRAPPERS)
+        rows = value[lists[0]] if len(lists) == 1 else None
+    if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
+        found = among(columns_of(rows), REPLIES | TEXTS)
+        if len(found) == 1 and all(isinstance(row.get(found[0]), str) for row in rows):
+            return document(path, " ".join(row[found[0]].strip() for row in rows))
+    raise _unknown_shape(path, value)
+
+
+def _unknown_shape(path: Path, value: Any) -> InputError:
+    keys = f" Its keys are {listing(value, 12)}." if isinstance(value, dict) and value else ""
+    return InputError(
+        f"{path}: can't tell where its transcript is.{keys} Give its path, as in "
+        "--field 'results[].text'."
+    )
 
 
 def _result(path: Path, value: Any, fields: Sequence[str]) -> Table | None:
@@ -169,6 +194,8 @@ def _object_rows(value: Row, path: Path) -> list[Row]:
         if len(wrappers) > 1:
             raise InputError(f"{path}: the rows could be under {listing(wrappers)}. Keep one.")
         return _rows(value[wrappers[0]], path)
+    if flat and any(isinstance(v, dict) and not among(v, CONTENT) for v in nested.values()):
+        raise _unknown_shape(path, value)
     return [
         {"id": key} | (item if isinstance(item, dict) else {"text": item})
         for key, item in value.items()

@@ -15,6 +15,7 @@ CTM_START = re.compile(
     rf"(?:(?:;;.*)?\n)*+(?:\S+[ \t]+\w[ \t]+{_TIMES}[ \t]+\S+(?:[ \t]+[-\d.]+)?[ \t]*(?:\n|$)){{2}}"
 )
 _LABELS = re.compile(r"<[^<>\s]*>")
+_USES_LABELS = re.compile(r"^;; *LABEL|\d[ \t]+<(?:[^<>\s,]*,[^<>\s]*)?>", re.MULTILINE)
 # `word;tag` is scored as the word. TED-LIUM numbers a word's pronunciations: `the(2)`.
 _ATTACHED = re.compile(r"(?<=[^\s\\]);\S*|(?<=\w)\(\d\)")
 _ALTERNATION = {"<ALT_BEGIN>": "{", "<ALT>": "/", "<ALT_END>": "}"}
@@ -25,14 +26,14 @@ def read_stm(path: Path, text: str) -> Table:
     """`recording side speaker start end [<labels>] words`."""
     lines = list(_lines(path, text, "recording, channel, speaker, start, end and words", 5))
     firsts = [fields[5] if fields[5:] else "" for _, fields in lines]
-    # Labels look like a first word such as <unk>, unless they have a comma or all lines have them.
-    labelled = all(map(_LABELS.fullmatch, firsts))
+    # A first word such as <unk> looks like a label, so the file must show that it uses labels.
+    labelled = all(map(_LABELS.fullmatch, firsts)) or bool(_USES_LABELS.search(text))
     rows: list[Row] = []
     for (number, (recording, side, speaker, *rest)), first in zip(lines, firsts, strict=True):
         start, end = (_seconds(path, number, time) for time in rest[:2])
         if end < start:
             raise InputError(f"{path}, row {number}: the end ({end:g} s) is before the start.")
-        words = rest[2 + bool(_LABELS.fullmatch(first) and (labelled or "," in first)) :]
+        words = rest[2 + bool(labelled and _LABELS.fullmatch(first)) :]
         if words and words[-1].startswith(f"({recording}"):  # TED-LIUM's id.
             words.pop()
         rows.append(
@@ -47,21 +48,21 @@ def read_ctm(path: Path, text: str) -> Table:
     """`recording side start duration word [confidence]`. A row for each recording."""
     tracks: dict[tuple[str, str], list[Word]] = defaultdict(list)
     numbers: dict[str, int] = {}
-    group: list[Word] = []  # An alternation is kept together, at the time of its first word.
+    group: list[Word] = []  # An alternation is kept together, at the time of its last word.
     depth = 0
     for number, fields in _lines(path, text, "recording, channel, start, duration and word", 5):
         recording, side, start, duration, word = fields[:5]
         numbers.setdefault(recording, number)
         if mark := _ALTERNATION.get(word.upper()):
             depth += {"{": 1, "/": 0, "}": -1}[mark]
-            group.append(Word(math.inf, mark))
+            group.append(Word(0.0, mark))
         elif start == "*" and depth:
-            group.append(Word(math.inf, word))
+            group.append(Word(0.0, word))
         else:
             middle = _seconds(path, number, start) + _seconds(path, number, duration) / 2
-            group.append(Word(middle, _untagged(word)))
+            group.append(Word(round(middle, 6), _untagged(word)))
         if not depth:
-            time = min(word.time for word in group)
+            time = max(word.time for word in group)
             tracks[recording, side.upper()].append(Word(time, " ".join(w.text for w in group)))
             group = []
     if depth:

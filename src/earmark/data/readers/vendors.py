@@ -226,11 +226,13 @@ def _is_speechmatics(value: Any) -> bool:
 
 def _speechmatics(value: Any) -> Iterator[Phrase]:
     space = value.get("metadata", {}).get("language_pack_info", {}).get("word_delimiter", " ")
-    parts, attached = [], True
+    parts, attached = [""], True
     for result in (result for result in value["results"] if result.get("alternatives")):
         side = result.get("attaches_to", "previous" if result["type"] == "punctuation" else "none")
-        parts += ["" if attached or side in ("previous", "both") else space]
-        parts += [result["alternatives"][0]["content"]]
+        word = result["alternatives"][0]["content"]
+        # English words keep their spaces in a language that has none.
+        gap = " " if (parts[-1] + word).isascii() else space
+        parts += ["" if attached or side in ("previous", "both") else gap, word]
         attached = side in ("next", "both")
     yield Phrase("".join(parts))
 
