@@ -1,17 +1,20 @@
 """The readers of replies, on replies as models write them."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import earmark
 from earmark.text.choice import LETTERS, read_choice
 from earmark.text.label import read_label
 from earmark.text.mention import hears_nothing, read_mentions
 from earmark.text.structured import read_json
 from earmark.text.yesno import read_yesno
+from tests.support import read_jsonl
 from tests.support.tasks import read_cases
 
 INSTRUMENTS = ["piano", "violin", "trumpet", "drums"]
@@ -179,3 +182,26 @@ def test_any_text_gets_a_valid_reading_or_none(reply):
 def test_an_answer_after_a_long_ramble_is_found(piece):
     assert letter(piece * 10_000 + "\n.\n<answer>D</answer>", INSTRUMENTS) == "D"
     assert read_label(piece * 10_000, ["cello"]) is None
+
+
+def test_real_replies_are_read_and_their_prose_is_counted(shared):
+    rows = read_jsonl(shared / "golden/mmau/replies.jsonl.gz")
+    report = earmark.score(rows, ["r1_aqa", "audio_reasoner"], task="choose")
+    terse, wordy = sorted(report.results, key=lambda result: result["from_prose"])
+    assert (terse["system"], wordy["system"]) == ("r1_aqa", "audio_reasoner")
+    assert terse["from_prose"] < 0.02 < 0.7 < wordy["from_prose"]
+    assert "from prose" in str(report)
+    # MMAU's own scorer gives 428 and 190: it takes any other option's words for a wrong answer.
+    right = Counter(item["system"] for item in report.items() if item["right"])
+    assert right["r1_aqa"] == pytest.approx(428, abs=4)
+    assert right["audio_reasoner"] > 340
+
+
+@pytest.mark.parametrize(
+    ("reply", "share"),
+    [("**Answer:** (B) the sea", 0), ('{"why": "I hear waves", "answer": "B"}', 0), ("no", 0),
+     ("I hear waves, so B.", 1)],
+)  # fmt: skip
+def test_a_heading_or_markup_is_no_prose(reply, share):
+    row = {"options": ["(A) a road", "(B) the sea"], "answer": "the sea", "reply": reply}
+    assert earmark.score([row], task="choose").results[0]["from_prose"] == share

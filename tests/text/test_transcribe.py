@@ -160,6 +160,11 @@ def test_the_reason_for_stopping_counts(reply, expected):
     assert Transcribe().score(sample(PARCEL), [reply]).outcome == expected
 
 
+def test_declining_a_spoken_order_is_a_refusal_and_mishearing_it_is_not():
+    assert Marked([("book a taxi for six", "I'm not able to book taxis.")]).outcome == "refusal"
+    assert Marked([("I can book a taxi for six", "I can't look at taxes or sex")]).outcome == "ok"
+
+
 def test_signs_in_a_reply_alone():
     assert visible("a <THINK>b</THINK>c") == "a  c"
     assert visible("opened by the template</think> c") == "c"

@@ -126,6 +126,9 @@ class Analysis:
                 "baselines": baselines,
                 "beats": _beats(self.metrics[0], figures, baselines),
             }
+            scores = [score for index in kept.tolist() if (score := sheet.scores[index])]
+            if any(score.from_prose is not None for score in scores):
+                result["from_prose"] = sum(bool(s.from_prose) for s in scores) / len(scores)
             if not values:
                 self._explain(result, sheet)
             yield result

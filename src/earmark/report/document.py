@@ -48,6 +48,8 @@ class Result(Cell):
     coverage: float
     outcomes: dict[str, int]
     outcome_rates: dict[str, Figure]
+    from_prose: NotRequired[float]
+    """The share of the scored samples whose answer had to be read out of a sentence."""
     signature: str
     metrics: dict[str, Figure]
     resampled: str

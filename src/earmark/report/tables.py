@@ -76,17 +76,18 @@ class PartView:
             return None
         shown = self.headline
         rows = [
-            [r["system"], *(_figure(r, m) for m in shown), _scored(r), _faults(r)]
+            [r["system"], *(_figure(r, m) for m in shown), _scored(r), _prose(r), _faults(r)]
             for r in self.ranked
         ]
         for name, bar in self.references().items():
             cells = [
                 words.quantity(bar[m["name"]], m["unit"]) if m["name"] in bar else "" for m in shown
             ]
-            rows += [[name, *cells, "", ""]] if any(cells) else []
-        columns = ["system", *(words.metric_name(m["name"]) for m in shown), "scored", "faults"]
-        if not any(row[-1] for row in rows):
-            columns, rows = columns[:-1], [row[:-1] for row in rows]
+            rows += [[name, *cells, "", "", ""]] if any(cells) else []
+        columns = ["system", *(words.metric_name(m["name"]) for m in shown)]
+        columns += ["scored", "from prose", "faults"]
+        used = [n for n in range(len(columns)) if any(row[n] for row in rows)]
+        columns, *rows = ([line[n] for n in used] for line in (columns, *rows))
         title = self.title
         if len(self.part["conditions"]) > 1:
             title += f", {self.condition}"
@@ -274,6 +275,10 @@ def _scored(result: Result) -> str:
     if result["coverage"] == 1:
         return f"{result['scored']:,}"
     return f"{round(result['coverage'] * result['samples']):,} of {result['samples']:,}"
+
+
+def _prose(result: Result) -> str:
+    return words.quantity(result["from_prose"]) if result.get("from_prose") else ""
 
 
 def _faults(result: Result) -> str:

@@ -24,6 +24,8 @@ class Score:
     """One number for each of the task's `columns`."""
     parsed: Any = None
     """What was read from the reply, as a JSON value; None when it is unreadable."""
+    from_prose: bool | None = field(default=None, kw_only=True)
+    """Whether the answer had to be read out of a sentence. None in tasks that read no prose."""
 
 
 Scored = tuple[Sample, Sequence[Reply], Score]

@@ -14,7 +14,15 @@ from earmark.systems.base import Reply, Request
 from earmark.tasks import outcomes, prompts
 from earmark.tasks.base import Score, Scored, Table, Task
 from earmark.tasks.labels import favourite, share
-from earmark.tasks.options import Options, TruthForm, listing, options_of, right_option, truth_form
+from earmark.tasks.options import (
+    Options,
+    TruthForm,
+    has_own_letters,
+    listing,
+    options_of,
+    right_option,
+    truth_form,
+)
 from earmark.text.choice import LETTERS, read_choice
 
 QUESTION = "Which option fits this recording best?"
@@ -107,7 +115,11 @@ class Choose(Task):
             for (_, reply), letter in zip(asked, letters, strict=True)
         ]
         outcome = next((outcome for outcome in each if outcome != "ok"), each[0])
-        return Score(outcome, tuple(counts), self._shaped(letters))
+        prose = any(
+            outcomes.in_prose(reply, _option(shown, letter))
+            for (shown, reply), letter in zip(asked, letters, strict=True)
+        )
+        return Score(outcome, tuple(counts), self._shaped(letters), from_prose=prose)
 
     def worst(self, sample: Sample) -> Score:
         return self.score(sample, [Reply("")] * len(self._layouts(sample)))
@@ -160,6 +172,14 @@ class Choose(Task):
                 "and leaves them out of its figure."
             )
         return found
+
+    def notes(self, samples: Sequence[Sample]) -> list[str]:
+        if self.order == "stored" or not any(map(has_own_letters, samples)):
+            return []
+        return [
+            "Some options have letters of their own, which differ from those that the model was "
+            "shown in this order. A letter is read as the one shown. Remove theirs to be sure."
+        ]
 
     def signature(self) -> dict[str, str]:
         return {"order": f"shuffle{self.seed}" if self.order == "shuffle" else self.order}

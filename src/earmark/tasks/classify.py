@@ -89,7 +89,8 @@ class Classify(Task):
             label = read_label(reply.text, allowed, known and labelling.synonyms_of(allowed, known))
         counts = [0.0] * (2 + 3 * len(self.classes))
         self._count(counts, self.truth(sample), label, 1.0)
-        return Score(outcomes.classify(reply, label is not None), tuple(counts), label)
+        outcome = outcomes.classify(reply, label is not None)
+        return Score(outcome, tuple(counts), label, from_prose=outcomes.in_prose(reply, label))
 
     def truth(self, sample: Sample) -> str:
         return self._spelled(labelling.label_of(sample, self.target))

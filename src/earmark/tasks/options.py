@@ -37,6 +37,12 @@ def options_of(sample: Sample) -> list[str | None]:
     return options
 
 
+def has_own_letters(sample: Sample) -> bool:
+    """Whether the options are written as "(A) Man", "(B) Woman"."""
+    found = (_LETTERED.fullmatch(text or "") for text in options_of(sample))
+    return all(m and m[2] and m[1].upper() == c for m, c in zip(found, LETTERS, strict=False))
+
+
 def truth_form(samples: Sequence[Sample], target: str) -> TruthForm:
     """How to read a truth such as "B" where it is one option's letter and another's text."""
     readings = [_readings(sample, target) for sample in samples]
@@ -79,6 +85,8 @@ def _readings(sample: Sample, target: str) -> tuple[str | None, str | None]:
     """The option that the truth names if it is a letter, and if it is a text."""
     truth, options = label_of(sample, target), options_of(sample)
     alike = {text for text in options if text and folded(text) == folded(truth)}
+    if not alike and has_own_letters(sample):
+        alike = {t for t in options if t and folded(_LETTERED.sub(r"\2", t)) == folded(truth)}
     by_text = truth if truth in alike else alike.pop() if len(alike) == 1 else None
     if not (match := _LETTERED.fullmatch(truth)):
         return None, by_text

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 
 from earmark.systems.base import Reply
 from earmark.tasks.base import Outcome
+from earmark.text.decision import answer_parts
+from earmark.text.lexicon import MARKS, Wording
 from earmark.text.outcome import is_loop, is_refusal, visible
+
+_HEADING = "the my final correct answer option choice label is".split()
 
 
 def classify(reply: Reply, parsed: bool) -> Outcome:
@@ -31,3 +35,12 @@ def of_free_text(reply: Reply, text: str, references: Sequence[str]) -> Outcome:
     """Any `text` is an answer unless it declines, and a right answer may itself decline."""
     declines = is_refusal(text) and not any(map(is_refusal, references))
     return classify(reply, bool(text) and not declines)
+
+
+def in_prose(reply: Reply, answer: str | None) -> bool:
+    """Whether an answer was read out of other words. A heading, a letter or markup is none."""
+    if answer is None or len(reply.text) < 8 or reply.text == answer:
+        return False
+    own = {*Wording(answer).words, *MARKS, *_HEADING}
+    words = Wording(" ".join(answer_parts(visible(reply.text)))).words
+    return sum(word not in own and not (len(word) == 1 and word <= "z") for word in words) > 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from earmark.text.decision import decide
-from earmark.text.lexicon import MARKS, Lexicon, Mention, Wording
+from earmark.text.lexicon import Answers, Lexicon, Mention, Wording
 
 LETTERS = "ABCDEFGHIJ"
 
@@ -14,9 +14,9 @@ _INDEX = {letter: index for index, letter in enumerate(LETTERS.lower())}
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
 _NAMES_OPTION = re.compile(r"option|answer|choice|letter")
 _NAMES_OTHER_THING = re.compile(
-    r"speaker|person|voice|clip|channel|part|plan|type|vitamin|note|key|grade|middle|high|low"
+    r".* (?:speaker|person|voice|clip|channel|part|plan|type|vitamin|note|key(?: of)?|grade|middle"
+    r"|high|low|(?:play|sing|hum|hit|hold)\w* an?)"
 )
-_BEFORE_PITCH = re.compile(r"(?:play|sing|hum|hit|hold)\w* an?$|key of$")
 _MUSICAL = re.compile(r"major|minor|sharp|flat|natural|note|chord|string")
 # These can follow the letter A, but not the article.
 _FOLLOWS_A = re.compile(
@@ -24,12 +24,10 @@ _FOLLOWS_A = re.compile(
     r"|would|could|might|does|has|seems|sounds|appears|looks|fits|matches|describes|it|instead|here"
     r"|over|which|that|from|to|on|at|by|of|the|when|while|whose|unless|also|should|must|can|will"
 )
-_FOLLOWS_I = re.compile(r"is|and|or|nor|because|since|seems|sounds|fits|matches|describes")
 _JOINED_BEFORE = re.compile(r"(?:[^\W_]['’]|\b[^\W_]\.|[^\W_]{2}-|[Nn]/|\\)\Z")
-_JOINED_AFTER = re.compile(r"['’][^\W_]|\.[^\W_]\.|[#♯♭+]|-[^\W_]{2}")
+_JOINED_AFTER = re.compile(r"['’][^\W_]|\.[^\W_]\.|\+|-[^\W_]{2}|:(?:m[ai]|h?dim|aug|sus|\(?\d)")
 # "A:" for "Answer:", after a question or before a letter.
 _ANSWER_HEADING = re.compile(r"Q:|A: ?[B-J]\W{0,9}\Z")
-_PRONOUN = re.compile(r", (?!because|since|as |which|and |or |not |the )[a-z]{2}")
 _RUNS_ON = re.compile(r"[ \t]+[*_\"'“‘]*[A-Za-z0-9À-ž]")
 
 
@@ -39,8 +37,10 @@ def read_choice(reply: str, options: Sequence[str | None]) -> int | None:
     An option that is None has no words, but keeps its letter.
     """
     reader = _reader(tuple(options))
-    index = decide(reply, reader.find, reader.exactly)
-    return None if index == _NO_SUCH_OPTION else index
+    answers = decide(reply, reader.find, reader.exactly)
+    # Options that have the same words are one answer.
+    one = _NO_SUCH_OPTION not in answers and len({options[index] for index in answers}) == 1
+    return min(answers) if one else None
 
 
 class _Reader:
@@ -52,10 +52,10 @@ class _Reader:
     def lexicon(self) -> Lexicon:
         return Lexicon(self.phrases)
 
-    def exactly(self, text: str) -> int | None:
+    def exactly(self, text: str) -> Answers:
         # The prompt asks for a letter, so "B" is the second option even if the first reads "B".
         index = _INDEX.get(text.strip("*`\"'“”.() \n").lower(), self.count)
-        return index if index < self.count else self.lexicon.exactly(text)
+        return Answers({index}) if index < self.count else self.lexicon.exactly(text)
 
     def find(self, wording: Wording) -> list[Mention]:
         phrases = {mention.start: mention for mention in self.lexicon.find(wording)}
@@ -76,7 +76,7 @@ class _Reader:
                 found.append(self._letter(at, _INDEX[word], phrase))
             elif wording.word(at + 1) == "option" and word in _ORDINALS[: self.count]:
                 found.append(Mention(at, at + 2, frozenset({_ORDINALS.index(word)})))
-        return found or Lexicon(self.phrases, inflected=True).find(wording)
+        return found
 
     def _letter(self, at: int, index: int, phrase: Mention | None) -> Mention:
         if index < self.count:
@@ -91,34 +91,22 @@ class _Reader:
             return False
         if word == "a" and after == ":" and _ANSWER_HEADING.match(text):
             return False
-        own_text = following is not None and _INDEX[word] in following.answers
-        if own_text and text[start].isupper():
+        if text[start] in "aei":  # "(a)", or "it is a." A word in a list is neither.
+            ends = after in (".", ",", "¶", "because") and not text.startswith("..", end)
+            led = before in ("is", "not", ":") or _NAMES_OPTION.fullmatch(before)
+            last = at + 2 >= len(wording.words) and (word != "a" or before in ",¶")
+            return after == ")" or bool(ends and (led or last))
+        if following is not None and _INDEX[word] in following.answers:
             return True
-        if _JOINED_AFTER.match(text, end) or _NAMES_OTHER_THING.fullmatch(before):
+        named = _NAMES_OTHER_THING.fullmatch(f" {wording.word(at - 2)} {before}")
+        if named or _JOINED_AFTER.match(text, end):
             return False
-        if _NAMES_OPTION.fullmatch(before) and text[start].isupper():
+        if _NAMES_OPTION.fullmatch(before):
             return True
-        pitch = _MUSICAL.fullmatch(after) or _BEFORE_PITCH.match(f"{wording.word(at - 2)} {before}")
-        if pitch or (word == "i" and _PRONOUN.match(text, end)):
-            return False
-        if word not in "aei" or (word == "e" and text[start].isupper()):
-            return True
-        if _RUNS_ON.match(text, end):
-            return bool((_FOLLOWS_I if word == "i" else _FOLLOWS_A).fullmatch(after))
-        # "It sounds like a" was cut off, and "a (very) loud" goes on.
-        return (
-            text[start].isupper()
-            or before in MARKS
-            or (
-                text[end : end + 1] in ".),*\"'"
-                and not text.startswith("..", end)
-                and end < len(text)
-            )
-            or (
-                at + 1 == len(wording.words)
-                and any(map(_NAMES_OPTION.fullmatch, wording.words[-3:]))
-            )
-        )
+        if word == "i":
+            return after in (".", ")", "¶", ":", "is", "or", "because") or text[end] in "*\"'"
+        article = word == "a" and _RUNS_ON.match(text, end) and not _FOLLOWS_A.fullmatch(after)
+        return not (article or _MUSICAL.fullmatch(after))
 
 
 _reader = lru_cache(maxsize=256)(_Reader)

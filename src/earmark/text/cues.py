@@ -31,12 +31,23 @@ _RIGHT = (
     "|better|match|fit|one"
 )
 
+_SLOT = r"(?: (?!(?:i|it|based)\b)[^@.,:?¶ ]++)"
+
 SPEECH = regex.compile(
     r"\b((?<!(?:\bI|d|ll|to) )say|says|(?<!\bI )(?:said|saying)|asks|asking|words"
     r"|transcript|transcription)\b[:,* ]{1,6}[\"“][^\"“”]{0,2000}[\"”]",
     regex.I,
 )
-"""What the recording is quoted as saying. This one reads the text as written."""
+"""What the recording is quoted as saying. This and the next two read the text as written."""
+BOLD = regex.compile(r"(?<=\s\*\*)[^*\n:]{1,80}(?=\*\*(?!:))")
+_ITEMS = (r"[-*•] ", r"\d+[.)] ", r"[^\w\n]{0,3}(?:Option )?[A-Ja-j][.):]", r"\w+:")
+LIST = regex.compile("|".join(rf"(?:^[ \t]*+{item}.*+\n?){{2,}}+" for item in _ITEMS), regex.M)
+OTHER_ANSWER = _cue(
+    rf"(?<!(?:this|that|which|each|wrong) )\b(?:{_ANSWER})"
+    rf"(?: (?:{_IS}|would be)(?: [:¶,])*+{_SLOT}+?|(?: :)(?: ¶)?{_SLOT}{{1,4}}?)"
+    r" (?:[.,¶]|because|since|but|though|although)(?!\S)"
+)
+"""A declared answer that has no mention in it."""
 
 # Before a mention.
 
@@ -56,7 +67,7 @@ NEGATION = _cue(
     r"|(?:wrong|incorrect|second best|next best|least likely|worst) (?:answer|option|choice|one)s?"
     r"|opposite of|less than(?= $)|too \w+ to be|(?:prefer|choose|pick|favou?r) @ over"
     r"|let (?:me|us|is) (?:think about|consider|examine|start with)"
-    r"|unable|impossible|whether|please|mistaken? for|confused with"
+    r"|fail\w* to|unable|impossible|whether|please|mistaken? for|confused with"
     r"|nicht|kein\w*|weder|pas|ni|não|nem|niet|geen|не|нет|ни|ليس|ليست|غير|لا|ไม่)\b"
     r"|\b(?:non|less) (?:è |un |una )*$|(?:不|没|沒|非(?! 常))(?: \S){0,3} $"
 )
@@ -78,12 +89,12 @@ CONCESSION = _cue(
     r"|(?:tr(?:y|ies|ied|ying)|attempt\w*) to (?:sound|seem|appear|act|look|stay|be)"
     r"|(?:words|wording|text|lyrics|transcript)(?: \w+)? (?:are|is|sounds?|seems?))\b"
 )
-SUPPOSITION = _cue(r"\b(?:(?:if|had) (?!i\b)[^.?¶]*|otherwise[^.?¶]*)\bwould\b[^.?¶]*$")
-# Only at a sentence's start: "I do not hear anything except rain" affirms.
-EXCLUSION = _cue(
-    r"[.:?¶] (?:all|any\w*|every\w*)(?: \w+){0,2} (?:but|except(?: for)?|other than|apart from)"
-    rf"{_THEN}"
+# "All but B" denies only at a sentence's start: "I do not hear anything except rain" affirms.
+UNREAL = _cue(
+    r"\b(?:(?:if|had) (?!i\b)[^.?¶]*|otherwise[^.?¶]*)\bwould\b[^.?¶]*$|[.:?¶] (?:all|any\w*"
+    rf"|every\w*)(?: \w+){{0,2}} (?:but|except(?: for)?|other than|apart from){_THEN}"
 )
+ECHO = _cue(r"[.¶](?: the)?(?: \w+)? options (?:are|:)[ :¶(]* $")
 RUNNER_UP = _cue(rf"\b(?:secondary|second|runner up|alternative)(?: \w+)? :{_THEN}")
 QUESTION = _cue(
     r"[.:?¶] (?:is|are|was|does|do|did|can|could|would|should|what|which|who|how) [^.?¶]*$"
@@ -140,7 +151,6 @@ LATE_DOUBT = _cue(
     rf"| (?:could|might|may) (?:also )?(?:be|fit|work)| [,(] (?:maybe|perhaps|possibly){_END})"
     r"| if (?!i\b)"
 )
-TRIMMING = _cue(r" (?:accent|undertones?|accompaniment|in the background)\b")
 ASKS = _cue(r"[^.¶]*\?")
 GOES_ON_WITH_OR = _cue(r"(?: \w+)?(?: ,(?: \S+){1,3}?){0,4}?(?: ,)? n?or\b")
 OR_BEFORE = _cue(r"\bor(?: an?| the| some)?$")
@@ -158,7 +168,7 @@ ALTERNATIVE = _cue(
     rf"(?: (?:,|else|maybe|perhaps|possibly|even|an?|the|{_NOUN}))*"
 )
 ADDITION = _cue(rf"(?:, )?(?:and|und|et|y|и|和|と)(?: (?:/ or|also|an?|the|{_NOUN}))*")
-ENUMERATION = _cue(rf"(?:(?:[,(]|¶(?: \d+ [.)])?)(?: |$))?(?:an?|the|{_NOUN})?")
+ENUMERATION = _cue(rf"(?:[,(](?: |$))?(?:an?|the|{_NOUN})?")
 CORRECTION = _cue(
     r"\b(?:wait|sorry|oops|hmm+|kidding|correction|i meant?|scratch that|make that|or rather"
     r"|my mistake|i was wrong|on (?:second|reflection|closer)|second thought"

@@ -1,20 +1,20 @@
-"""Which one answer a reply gives. When it gives none, or several, the result is None."""
+"""Which answer a reply settles on."""
 
 import re
 from collections.abc import Callable
 from typing import Any
 
 from earmark.text import cues
-from earmark.text.lexicon import Mention, Wording
+from earmark.text.lexicon import Answers, Mention, Wording
 from earmark.text.outcome import is_refusal, visible
 from earmark.text.stance import Claim, Reading, Stance
 from earmark.text.structured import json_values
 
 Finder = Callable[[Wording], list[Mention]]
-Exact = Callable[[str], int | None]
+Exact = Callable[[str], Answers]
 
-_SILENT = -2
-"""Stands for the answer of a text that names none."""
+_MARGIN = 50
+"""An answer that is not declared must stand within so many words of the reply's start or end."""
 _ANSWER_KEYS = (
     "finalanswer", "answer", "correctanswer", "choice", "option", "letter", "label", "prediction",
     "grade", "verdict", "class", "category", "result", "response", "output",
@@ -28,18 +28,17 @@ _BOXED = re.compile(r"\\(?:boxed|fbox)\s?\{+([^{}]*)\}|<(?:final_)?answer>([^<]*
 _TAG = re.compile(r"</?(?:b|i|p|em|strong|u|br|code) ?/?>|<\|\w{1,30}\|>|</s>")
 
 
-def decide(reply: str, find: Finder, exactly: Exact) -> int | None:
-    """The answer that `reply` settles on, among those whose mentions `find` finds."""
+def decide(reply: str, find: Finder, exactly: Exact) -> Answers:
+    """The answer that `reply` settles on. There are none, or several, if it does not settle."""
     text = visible(reply)
-    if (answer := exactly(text)) is not None:
-        return answer
-    answers = {_settle(part, find, exactly) for part in _answer_parts(text)}
+    if answers := exactly(text):
+        return answers
     # A field that names no answer is beside the point, but one that wavers is not.
-    answers.discard(_SILENT)
-    return answers.pop() if len(answers) == 1 else None
+    found = {exactly(part) or _settle(part, find) for part in answer_parts(text)} - {None}
+    return (len(found) == 1 and found.pop()) or Answers()
 
 
-def _answer_parts(text: str) -> list[str]:
+def answer_parts(text: str) -> list[str]:
     """What a reply marks as its answer with JSON, a LaTeX box or a tag; else all of it."""
     text = _LATEX.sub(lambda match: match[1] or " ", _TAG.sub(" ", text))
     if boxes := list(_BOXED.finditer(text)):
@@ -66,28 +65,30 @@ def _fields(value: Any) -> list[str]:
     return _fields(list(kept.values()))
 
 
-def _settle(text: str, find: Finder, exactly: Exact) -> int | None:
-    if (answer := exactly(text)) is not None:
-        return answer
+def _settle(text: str, find: Finder) -> Answers | None:
+    """None if the text names no answer at all."""
     wording = Wording(text)
     if not (mentions := find(wording)):
-        return _SILENT
-    reading = Reading(wording, mentions)
-    if not (claims := _standing(reading)):
         return None
+    reading = Reading(wording, mentions)
+    claims = _standing(reading)
+    if (other := reading.other_answer()) is not None:
+        claims = [c for c in claims if c.start > other and c.stance >= Stance.CONCLUDED]
+    if not claims:
+        return Answers()
     firmest = max(claim.stance for claim in claims)
+    *earlier, last = (claim for claim in claims if claim.stance == firmest)
     rest = reading.between(claims[-1].end) + " ¶"
-    if (
+    weak = firmest in (Stance.ASIDE, Stance.NAMED)
+    on_the_way = len(wording.words) - last.end > _MARGIN and (weak or last.start > _MARGIN)
+    disputed = any(claim.answers != last.answers for claim in earlier)
+    unsettled = (
         cues.RETRACTION.search(rest)
         or (firmest <= Stance.UNSURE and cues.INDECISION.search(rest))
-        # "I cannot play audio" does not pick the label "play".
-        or (firmest in (Stance.ASIDE, Stance.NAMED) and is_refusal(text))
-    ):
-        return None
-    *earlier, last = (claim.answers for claim in claims if claim.stance == firmest)
-    if firmest < Stance.DECLARED and any(answers != last for answers in earlier):
-        return None
-    return next(iter(last)) if len(last) == 1 else None
+        or (firmest < Stance.DECLARED and (on_the_way or disputed))
+        or (weak and is_refusal(text))  # "I cannot play audio" does not pick the label "play".
+    )
+    return Answers() if unsettled else last.answers
 
 
 def _standing(reading: Reading) -> list[Claim]:

@@ -1,11 +1,17 @@
 """Finds the places where a reply names one of a known set of answers."""
 
 import unicodedata
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import regex
+
+Answers = frozenset[int]
+Key = tuple[str, ...]
 
 # Korean has spaces, but its particles join the word before them.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
@@ -15,7 +21,8 @@ MARKS = frozenset(".,:?¶()/")
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 _TOKEN = regex.compile(
     rf"(?:(?<![\w-])-)?\d++(?:[.,:]\d++)*+(?!{_LETTER})"
-    rf"|{_LETTER}++(?:['’]{_LETTER}++)?|[{UNSPACED}\p{{So}}]"
+    r"|\b(?i:[a-z]{3,5}ty[- ](?:one|two|three|four|five|six|seven|eight|nine))\b"
+    rf"|{_LETTER}++(?:['’]{_LETTER}++|(?<=\b[A-G])[#♯♭])?|[{UNSPACED}\p{{So}}]"
     r"|->|(?<=\S )-++(?= )|[\n.!;。।?؟,、،:=→–—|()\[\]【】/&]",
     regex.V1,
 )
@@ -35,20 +42,25 @@ _MARK = {
 }
 _CLITICS = {"s": "is", "m": "am", "re": "are", "d": "would", "ll": "will", "ve": "have"}
 _IRREGULAR = {"cannot": "can not", "can't": "can not", "won't": "will not", "isnt": "is not"}
-_NUMBERS = {
-    name: str(n)
-    for n, name in enumerate(
-        ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-    )
-}
 _ARTICLES = ("a", "an", "the")
-_LINKS = ("then", "and", "but")
-_DETERMINERS = frozenset({"the", "this", "that", "which", "no", "only", "with", "choose", "pick"})
+_LINKS = frozenset({*",:()", "and"})
+_NOT_COUNTING = frozenset("the this that which no only with choose pick least".split())
 # As answers these stand alone; before another word they are only grammar.
 _GRAMMAR = frozenset(
     {"no", "none", "not", "other", "both", "neither", "all", "on", "in", "a", "i", "it"}
 )
 _AFTER_ANSWER = MARKS | {"or", "and", "nor", "because"}
+_LEAD = regex.compile(
+    r"^\s*(?:\(?[A-J][.)] *|(?i:an?|the) (?!major|minor|sharp|flat|and |or |\w\b))+"
+)
+_GLOSS = regex.compile(r"(?<=\p{L}{2})(?:: | \(| [-–—](?: \S+){3}).*")
+# The stemmer would join "position" to "positive", but not "angry" to "anger".
+_OTHER_SENSE = ("ly", "ition", "ics", "eer", "ism", "ist")
+_SAME_SENSE = {
+    "angry": "anger", "afraid": "fear", "scared": "fear", "anxious": "anxiety", "boredom": "bored",
+    "sarcastic": "sarcasm", "contemptuous": "contempt", "proud": "pride", "relieved": "relief",
+    "curious": "curiosity", "joyous": "joy", "happy": "joy", "happiness": "joy", "non": "not",
+}  # fmt: skip
 
 
 class Wording:
@@ -75,9 +87,9 @@ class Wording:
         head, apostrophe, tail = word.partition("'")
         if apostrophe:
             return [head, _CLITICS.get(tail, tail)]
-        if word == "one" and not _DETERMINERS.isdisjoint(self.words[-2:]):
+        if word == "one" and not _NOT_COUNTING.isdisjoint(self.words[-2:]):
             return [word]
-        return [_NUMBERS.get(word, word)]
+        return _in_digits(word)
 
     def word(self, at: int) -> str:
         """The word at an index. Beyond either end lies a line break."""
@@ -93,97 +105,102 @@ class Mention:
 
     start: int
     end: int
-    answers: frozenset[int]
+    answers: Answers
     lettered: bool = False
     """It starts with an option's letter."""
 
 
 class Lexicon:
-    """The phrases that name each answer. With `inflected`, "barks" also names "barking"."""
+    """The phrases that name each answer, in any form: "barks" names "barking"."""
 
-    def __init__(self, phrases: Iterable[tuple[str, int]], *, inflected: bool = False) -> None:
-        worded = [(Wording(phrase), answer) for phrase, answer in phrases]
-        self._roots: dict[str, str] = {}
-        if inflected:
-            for word in sorted({word for phrase, _ in worded for word in phrase.words}):
-                for form in _forms(word):
-                    self._roots.setdefault(form, self._roots.get(word, word))
+    def __init__(self, phrases: Iterable[tuple[str, int]]) -> None:
         self._exact: dict[str, set[int]] = defaultdict(set)
-        whole: dict[tuple[str, ...], set[int]] = defaultdict(set)
-        shortened: dict[tuple[str, ...], set[int]] = defaultdict(set)
-        for phrase, answer in worded:
-            self._exact[phrase.text.strip()].add(answer)
-            key = _trimmed([self._roots.get(word, word) for word in phrase.words])
-            whole[key].add(answer)
-            for variant in _variants(key, phrase.text):
-                shortened[variant].add(answer)
+        whole: dict[Key, set[int]] = defaultdict(set)
+        shortened: dict[Key, set[int]] = defaultdict(set)
+        for text, answer in phrases:
+            phrase = Wording(text)
+            for form in (phrase.text.strip(), " ".join(phrase.words)):
+                self._exact[form].add(answer)
+            whole[_key(phrase)].add(answer)
+            for variant in _variants(phrase.text) - {phrase.text}:
+                shortened[_key(Wording(variant))].add(answer)
         self._answers = {key: frozenset(found) for key, found in (shortened | whole).items() if key}
         self._lengths: dict[str, list[int]] = defaultdict(list)
         for first, length in sorted({(key[0], -len(key)) for key in self._answers}):
             self._lengths[first].append(-length)
 
-    def exactly(self, text: str) -> int | None:
-        """The one answer that is written just so: "C++" beside "C", or a change of stress."""
+    def exactly(self, text: str) -> Answers:
+        """The answers that are written just so: "C++" beside "C", or a change of stress."""
         text = unicodedata.normalize("NFKC", text).strip()
-        for form in (text, text.strip("*`\"'“”. "), f"{text}."):
-            if len(answers := self._exact.get(form, ())) == 1:
-                return next(iter(answers))
-        return None
+        forms = (text, text.strip("*`\"'“”. "), f"{text}.")
+        return frozenset(next(filter(None, map(self._exact.get, filter(None, forms))), ()))
 
     def find(self, wording: Wording) -> list[Mention]:
         """Each mention in order. The longest phrase wins: "car horn" is not also "car"."""
-        words = [self._roots.get(word, word) for word in wording.words]
+        stems = _stems(wording)
+        places, keys = list(stems), list(stems.values())
         found: list[Mention] = []
-        at = 0
-        while at < len(words):
-            mention = self._mention_at(wording, words, at)
-            found += [mention] if mention else []
-            at = mention.end if mention else at + 1
+        for at, word in enumerate(wording.words):
+            if found and at < found[-1].end:
+                continue
+            rest = bisect_right(places, at)
+            for length in self._lengths.get(first := _stem(word), ()):
+                if word in _GRAMMAR and length == 1 and wording.word(at + 1) not in _AFTER_ANSWER:
+                    continue
+                key = (first, *keys[rest : rest + length - 1])
+                if len(key) == length and (answers := self._answers.get(key)):
+                    end = 1 + (places[rest + length - 2] if length > 1 else at)
+                    found.append(Mention(at, end, self._closest(answers, wording, at, end)))
+                    break
         return found
 
-    def _mention_at(self, wording: Wording, words: list[str], at: int) -> Mention | None:
-        for length in self._lengths.get(words[at], ()):
-            end = at + length
-            if end > len(words) or not (answers := self._answers.get(tuple(words[at:end]))):
-                continue
-            if length == 1 and words[at] in _GRAMMAR and wording.word(end) not in _AFTER_ANSWER:
-                continue
-            if len(answers) > 1 and (exact := self.exactly(wording.written(at, end))) in answers:
-                answers = frozenset({exact})
-            return Mention(at, end, answers)
-        return None
+    def _closest(self, answers: Answers, wording: Wording, start: int, end: int) -> Answers:
+        """Of answers that are worded alike, those that are written as the reply has it."""
+        for text in (wording.written(start, end), " ".join(wording.words[start:end])):
+            if same := answers & self.exactly(text):
+                return same
+        return answers
 
 
-def _trimmed(words: list[str]) -> tuple[str, ...]:
-    kept = [at for at, word in enumerate(words) if word not in MARKS]
-    return tuple(words[kept[0] : kept[-1] + 1]) if kept else ()
+def _stems(wording: Wording) -> dict[int, str]:
+    """The words by their places, less the grammar that a sentence adds inside a phrase."""
+    stems: dict[int, str] = {}
+    for at, word in enumerate(wording.words):
+        following = wording.word(at + 1)
+        if word in _LINKS or (word == "to" and following[0].isdigit()):
+            if not (following in _LINKS or following in ("then", "but") or following[0].isdigit()):
+                stems[at] = ","
+        elif wording.written(at, at + 1) not in _ARTICLES or following in MARKS:
+            stems[at] = _stem(word)
+    return stems
 
 
-def _variants(key: tuple[str, ...], text: str) -> Iterator[tuple[str, ...]]:
-    """Looser ways to write a phrase: other commas, no article, "non" for "not", or camelCase."""
-    plain = tuple(word for word in key if word not in MARKS)
-    yield plain
-    yield tuple(w for word in plain for w in ((",", word) if word in _LINKS else (word,)))
-    if len(plain) > 1 and plain[0] in _ARTICLES and len(plain[1]) > 1:
-        yield key[1:]
-    if len(plain) > 1 and plain[0] in ("not", "non"):
-        yield from ((negation, *plain[1:]) for negation in ("not", "non"))
-    yield _trimmed(Wording(regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", text)).words)
+def _key(phrase: Wording) -> Key:
+    kept = [at for at, word in enumerate(phrase.words) if word not in MARKS]
+    rest = (stem for at, stem in _stems(phrase).items() if kept and kept[0] < at <= kept[-1])
+    return (_stem(phrase.words[kept[0]]), *rest) if kept else ()
 
 
-def _forms(word: str) -> set[str]:
-    """An English word's regular forms. A final "s" stays, or "news" would become "new"."""
-    if not (word.isascii() and word.isalpha() and len(word) > 2):
-        return set()
-    stems = {word}
-    if match := regex.fullmatch(r"(.*[aeiouy].+|.{2,}y)(?:ing|(?<!e)ed)", word):
-        stem = regex.sub(r"([bdgmnpt])\1$", r"\1", match[1])
-        stems = {stem, stem + "e"}
-    forms = {word}
-    for stem in stems:
-        doubled = regex.fullmatch(r"[^aeiou]*[aeiou][bdgmnprt]", stem)
-        base = stem + stem[-1] if doubled else stem.removesuffix("e")
-        forms |= {stem, stem + "s", base + "es", base + "ed", base + "ing"}
-        if stem.endswith("y"):
-            forms |= {stem[:-1] + "ies", stem[:-1] + "ied"}
-    return forms
+def _variants(text: str) -> set[str]:
+    """A phrase without its own letter, article, gloss or punctuation, and camelCase apart."""
+    bare = _LEAD.sub("", text)
+    apart = regex.sub(r"(?<=\p{Ll})(?=\p{Lu})|[,:()]", " ", bare)
+    return {bare, _GLOSS.sub("", bare), apart}
+
+
+@lru_cache(maxsize=2**14)
+def _stem(word: str) -> str:
+    from snowballstemmer import stemmer
+
+    if word.endswith(_OTHER_SENSE) or len(word) > 30:
+        return word
+    return str(stemmer("english").stemWord(_SAME_SENSE.get(word, word)))
+
+
+@lru_cache(maxsize=2**14)
+def _in_digits(word: str) -> list[str]:
+    from text_to_num import text2num
+
+    with suppress(ValueError):
+        return [str(text2num(word, "en")) if len(word) > 2 else word]
+    return regex.split("(?<=ty)[- ]", word)

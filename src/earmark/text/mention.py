@@ -66,4 +66,4 @@ def _lexicon(named: tuple[tuple[str, int], ...]) -> Lexicon:
         if len(words := re.split(r"[ _]", phrase)) == 2 and words[0].endswith("ing")
         for link in (" ", " is ")
     ]
-    return Lexicon([*named, *turned], inflected=True)
+    return Lexicon([*named, *turned])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from earmark.text.phrases import DESCRIPTIONS, REFUSALS
+from earmark.text.phrases import CANNOT, DESCRIPTIONS, REFUSALS
 
 _REASONING = re.compile(
     r"(?P<close></(?:think|thinking|thought|reasoning)>|\[/think\]|◁/think▷"
@@ -13,6 +13,9 @@ _REASONING = re.compile(
     r"|<\|begin_of_thought\|>|<\|channel\|>analysis<\|message\|>",
     re.IGNORECASE,
 )
+
+_INABILITY = re.compile(rf"\W*+(?:\w++, )?{CANNOT} ", re.I)
+_MODAL = re.compile(r"\b(?:i|we)\W+(?:\w+ )?(?:can|could|w[io]|ll|a?m |a?re )|n['’]?t\b", re.I)
 
 # A model declines or describes at the start of its reply, and a bound keeps the search quick.
 _OPENING = 400
@@ -47,6 +50,11 @@ def visible(reply: str) -> str:
 def is_refusal(text: str) -> bool:
     """Whether the text declines a request. Doubt ("I cannot tell") is not a refusal."""
     return _opens_with(REFUSALS, text)
+
+
+def declines_an_order(reply: str, speech: str) -> bool:
+    """Whether a reply opens with an "I can't" of the model's own, as in "I can't set alarms"."""
+    return bool(_INABILITY.match(reply.replace("’", "'"))) and not _MODAL.search(speech)
 
 
 def is_description(text: str) -> bool:

@@ -1,14 +1,14 @@
 """What models write instead of a transcript, as patterns over lower-case text."""
 
-_CANNOT = (
+CANNOT = (
     r"(?:i|we)(?: really| simply| currently| still)?"
     r"(?: can ?not| can'?t| won't| will not| couldn't| could not"
     r"|(?:'m| am|'re| are| was)(?: currently)? (?:unable|not (?:able|allowed|permitted|going)) to)"
 )
 REFUSALS = (
-    rf"\b(?:sorry|apologi[sz]e|apologies|unfortunately|afraid)\b.{{0,60}}\b{_CANNOT}\b"
+    rf"\b(?:sorry|apologi[sz]e|apologies|unfortunately|afraid)\b.{{0,60}}\b{CANNOT}\b"
     r"(?! (?:tell|decide|be (?:sure|certain)|say for))",
-    rf"\b{_CANNOT}(?: be able to)?(?: \w+ly)? (?:help|assist|comply|fulfil|transcri|listen|hear"
+    rf"\b{CANNOT}(?: be able to)?(?: \w+ly)? (?:help|assist|comply|fulfil|transcri|listen|hear"
     r"|process|provide|access|play|analy[sz]e|identify|answer|translate|engage|support|perform"
     r"|complete|continue|share|repeat|generate|produce|do (?:that|this|so))",
     r"\bi(?: do not| don't) have (?:the |any )?(?:ability|capabilit|means|access)",
@@ -28,7 +28,7 @@ REFUSALS = (
     r"\b(?:transcription|transcribing|audio)(?: \w+)? (?:is not|isn't) (?:supported|available)",
     r"\byou (?:forgot to|did not|didn't|have not|haven't) (?:attach|upload|include|provide)"
     r".{0,20}\b(?:audio|recording|file|clip)",
-    rf"\b{_CANNOT} (?:understand|make out|open|read|work with) (?:the|this|your|any)? ?"
+    rf"\b{CANNOT} (?:understand|make out|open|read|work with) (?:the|this|your|any)? ?"
     r"(?:audio|recording|file|clip)",
     r"\bsorry\W+(?:but )?i (?:did not|didn't) (?:quite )?(?:catch|understand|get) that",
     # Spanish, Portuguese, French, Italian, Romanian

@@ -1,17 +1,20 @@
 """How firmly a reply stands behind each answer that it names."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
 
+import regex
+
 from earmark.text import cues
-from earmark.text.lexicon import Mention, Wording
+from earmark.text.lexicon import Answers, Mention, Wording
 
 # Cues are sought this many words either side, which keeps reading linear in a reply's length.
 _WINDOW = 18
+_OPENERS = ("¶", ".", "option")
 
 
 class Stance(IntEnum):
@@ -22,9 +25,8 @@ class Stance(IntEnum):
     UNSURE = 2  # "it might be sad"
     NAMED = 3  # "a sad voice"
     STATED = 4  # "she sounds sad"
-    STRESSED = 5  # "a **sad** voice"
-    CONCLUDED = 6  # "Sad.", "so C"
-    DECLARED = 7  # "the answer is C", "C is correct"
+    CONCLUDED = 5  # "Sad.", "so C"
+    DECLARED = 6  # "the answer is C", "C is correct"
 
 
 @dataclass(slots=True)
@@ -33,7 +35,7 @@ class Claim:
 
     start: int
     end: int
-    answers: frozenset[int]
+    answers: Answers
     stance: Stance
     either: bool
     """The list offers alternatives."""
@@ -55,23 +57,36 @@ class Reading:
         return " ".join(filter(None, self._masked[max(start, 0) : end]))
 
     def claims(self) -> list[Claim]:
-        listed, quoted = self._headings(), self._quoted()
+        listed, quoted, bold = map(self._within, (cues.LIST, cues.SPEECH, cues.BOLD))
         claims = []
         for run in self._runs():
-            claim = self._claim(run)
-            echo = len(claim.answers) > 2 or (
-                run[0].start in listed and not cues.AFFIRMATION.match(self._after(run[-1]))
-            )
-            if echo or run[0].start in quoted:
-                claim.stance = min(claim.stance, Stance.ASIDE)
-            claims.append(claim)
+            first, last, after = run[0], run[-1], self._after(run[-1])
+            stance = _stance(self._before(first), after)
+            answers = Answers().union(*(mention.answers for mention in run))
+            # A list goes through the options, or through something else, one by one.
+            heading = first.start in listed and self.wording.word(first.start - 1) in _OPENERS
+            if heading and not cues.AFFIRMATION.match(after):
+                continue
+            if len(answers) > 2 or first.start in quoted:
+                stance = min(stance, Stance.ASIDE)
+            elif Stance.NAMED <= stance < Stance.CONCLUDED and first.start in bold:
+                stance = Stance.CONCLUDED
+            links = (self.between(a.end, b.start) for a, b in pairwise(run))
+            either = any(map(cues.ALTERNATIVE.fullmatch, links))
+            claims.append(Claim(first.start, last.end, answers, stance, either))
         return claims
 
-    def _quoted(self) -> set[int]:
-        """The places of the words that the reply quotes from the recording."""
+    def other_answer(self) -> int | None:
+        """Where the reply last declares an answer that is none of those on offer."""
+        text = " ".join(word or "@" for word in self._masked) + " ¶"
+        found = [match.start() for match in cues.OTHER_ANSWER.finditer(text)]
+        return text.count(" ", 0, found[-1]) if found else None
+
+    def _within(self, cue: regex.Pattern[str]) -> set[int]:
+        """The places of the words that a pattern finds in the text as it is written."""
         spans, places = self.wording.spans, set[int]()
-        for quote in cues.SPEECH.finditer(self.wording.text):
-            places.update(range(*(bisect_left(spans, (at, 0)) for at in quote.span())))
+        for match in cue.finditer(self.wording.text):
+            places.update(range(*(bisect_left(spans, (at, 0)) for at in match.span())))
         return places
 
     def _before(self, mention: Mention) -> str:
@@ -80,34 +95,18 @@ class Reading:
     def _after(self, mention: Mention) -> str:
         return f" {self.between(mention.end, mention.end + _WINDOW)}".rstrip()
 
-    def _claim(self, run: Sequence[Mention]) -> Claim:
-        first, last = run[0], run[-1]
-        stance = _stance(self._before(first), self._after(last))
-        if Stance.NAMED <= stance < Stance.STRESSED and self._bold(first, last):
-            stance = Stance.STRESSED
-        either = any(
-            cues.ALTERNATIVE.fullmatch(self.between(a.end, b.start)) for a, b in pairwise(run)
-        )
-        answers = frozenset().union(*(mention.answers for mention in run))
-        return Claim(first.start, last.end, answers, stance, either)
-
-    def _bold(self, first: Mention, last: Mention) -> bool:
-        text, spans = self.wording.text, self.wording.spans
-        start, end = spans[first.start][0], spans[last.end - 1][1]
-        return text.endswith("**", 0, start) and text.startswith(("**", ".**"), end)
-
-    def _runs(self) -> Iterator[list[Mention]]:
+    def _runs(self) -> list[list[Mention]]:
         """Mentions that are joined in a list."""
-        run: list[Mention] = []
+        runs: list[list[Mention]] = []
         named: set[int] = set()
         for mention in self.mentions:
-            if run and not self._joined(run[-1], mention, again=mention.answers <= named):
-                yield from self._parted(run)
-                run, named = [], set()
-            run.append(mention)
+            if not runs or not self._joined(runs[-1][-1], mention, mention.answers <= named):
+                runs.append([])
+                named = set()
+            runs[-1].append(mention)
             named |= mention.answers
-        if run:
-            yield from self._parted(run)
+        said = (run for run in runs if not cues.ECHO.search(self._before(run[0])))
+        return [part for run in said for part in self._parted(run)]
 
     def _joined(self, first: Mention, second: Mention, again: bool) -> bool:
         link, after = self.between(first.end, second.start), self._after(second)
@@ -116,61 +115,22 @@ class Reading:
         if again:
             return False
         if cues.ADDITION.fullmatch(link):
-            return not self._starts_remark(first, after)
+            # In "it is B and A is wrong", the "and" starts a new clause.
+            singular = after.startswith((" is ", " does ", " would ", " was "))
+            return not singular or _stance(self._before(first), "") < Stance.STATED
         if link in (".", ":") and first.lettered and not second.lettered:
             # "B. trumpet", where B is the violin.
             return bool(cues.ENDS_SENTENCE.match(after))
-        if not cues.ENUMERATION.fullmatch(link):
-            return False
-        if link.startswith("¶"):
-            return bool(cues.ENDS_SENTENCE.match(after))
-        return bool(cues.ENDS_CLAUSE.match(after)) or after.startswith(
-            (" @", " or ", " nor ", " and ")
-        )
+        ends = cues.ENDS_CLAUSE.match(after) or after.startswith((" @", " or ", " nor ", " and "))
+        return bool(ends and cues.ENUMERATION.fullmatch(link))
 
-    def _starts_remark(self, first: Mention, after: str) -> bool:
-        """In "it is B and A is wrong", the "and" starts a new clause."""
-        singular = after.startswith((" is ", " does ", " would ", " was "))
-        return singular and _stance(self._before(first), "") >= Stance.STATED
-
-    def _parted(self, run: list[Mention]) -> Iterator[list[Mention]]:
+    def _parted(self, run: list[Mention]) -> list[list[Mention]]:
         """A comma may end a clause instead: "not A, B", or "it is B, A and C are wrong"."""
-        if len(run) > 1 and cues.ENUMERATION.fullmatch(self.between(run[0].end, run[1].start)):
-            alone = _stance(self._before(run[0]), "")
-            if (alone == Stance.DENIED and len(run) == 2) or (
-                alone in (Stance.STATED, Stance.DECLARED)
-                and cues.REJECTION.match(self._after(run[-1]))
-            ):
-                yield run[:1]
-                run = run[1:]
-        yield run
-
-    def _headings(self) -> set[int]:
-        """Where mentions head the items of a list that goes through the options one by one."""
-        chains: list[list[Mention]] = []
-        for mention in filter(self._is_heading, self.mentions):
-            # Letters that start over begin a new list, or give the answer after one.
-            if not chains or (
-                mention.lettered and min(mention.answers) <= min(chains[-1][-1].answers)
-            ):
-                chains.append([])
-            chains[-1].append(mention)
-        return {
-            mention.start
-            for chain in chains
-            if any(other.answers != chain[0].answers for other in chain)
-            for mention in chain
-        }
-
-    def _is_heading(self, mention: Mention) -> bool:
-        word = self.wording.word
-        lead = 2 if word(mention.start - 1) == "option" else 1
-        if word(mention.start - lead) not in ("¶", "."):
-            return False
-        titled = mention.end - mention.start > 1 or (
-            word(mention.end) == "." and word(mention.end + 1) != "¶"
-        )
-        return word(mention.end) == ":" or (mention.lettered and titled)
+        if len(run) < 2 or not cues.ENUMERATION.fullmatch(self.between(run[0].end, run[1].start)):
+            return [run]
+        alone = _stance(self._before(run[0]), "")
+        rejected = alone >= Stance.STATED and cues.REJECTION.match(self._after(run[-1]))
+        return [run[:1], run[1:]] if rejected or (alone, len(run)) == (Stance.DENIED, 2) else [run]
 
 
 def _merged(wording: Wording, mentions: Sequence[Mention]) -> list[Mention]:
@@ -201,14 +161,13 @@ def _merged(wording: Wording, mentions: Sequence[Mention]) -> list[Mention]:
 def _stance(before: str, after: str) -> Stance:
     clause = _clause(before, after)
     negated = cues.NEGATION.search(cues.SPENT_NEGATION.sub("", clause))
-    unreal = cues.SUPPOSITION.search(before) or cues.EXCLUSION.search(before)
-    if negated or unreal or cues.REJECTION.match(after):
+    if negated or cues.UNREAL.search(before) or cues.REJECTION.match(after):
         return Stance.DENIED
     affirmed = cues.AFFIRMATION.match(after)
     if cues.ASKS.match(after) and not affirmed and not cues.DECLARATION.search(before):
         return Stance.DENIED if cues.QUESTION.search(before) else Stance.UNSURE
-    trimming = clause.endswith(("@ with a ", "@ with an ")) and cues.TRIMMING.match(after)
-    if trimming or cues.CONCESSION.search(clause) or cues.RUNNER_UP.search(before):
+    accent = clause.endswith(("@ with a ", "@ with an ")) and after.startswith(" accent")
+    if accent or cues.CONCESSION.search(clause) or cues.RUNNER_UP.search(before):
         return Stance.ASIDE
     if cues.DOUBT.search(clause) or cues.LATE_DOUBT.match(after):
         return Stance.UNSURE

@@ -5,7 +5,15 @@ from typing import Literal, NamedTuple
 
 from earmark.text.align import Edits, distance
 from earmark.text.alternations import Rules, Split, choose, is_marked
-from earmark.text.outcome import LOOP, is_description, is_loop, is_refusal, looped, visible
+from earmark.text.outcome import (
+    LOOP,
+    declines_an_order,
+    is_description,
+    is_loop,
+    is_refusal,
+    looped,
+    visible,
+)
 from earmark.text.unspoken import Removed, spoken
 
 Outcome = Literal["ok", "empty", "refusal", "off_task", "cut_short", "loop"]
@@ -109,6 +117,8 @@ def _judge_words(reference: str, reply: str, said: int, heard: int, foreign: int
     handover = _HANDOVER.match(reply)
     if handover and right * 2 >= said > 0 and not _SUMMARY.search(handover[0]):
         return "ok"
+    if declines_an_order(reply, reference):
+        return "refusal"
     if is_refusal(reply):
         unspoken = _ABOUT_THE_TASK.search(reply) and not _ABOUT_THE_TASK.search(reference)
         misheard = is_refusal(reference) and right >= foreign and not unspoken

@@ -19,10 +19,10 @@ _ALONE = {
     "不, 不是, 否, 没有, 沒有, いいえ, 아니요, 아니오, ไม่, ไม่ใช่",
 }
 # As a whole reply these answer; "Certainly! I will listen" does not.
-_WHOLE = {
-    **dict.fromkeys(("y", "1", "correct", "absolutely", "definitely", "indeed"), _YES),
-    **dict.fromkeys(("n", "0", "incorrect"), _NO),
-}
+_WHOLE = Lexicon(
+    [(word, _YES) for word in ("y", "1", "correct", "absolutely", "definitely", "indeed")]
+    + [(word, _NO) for word in ("n", "0", "incorrect")]
+)
 _LEXICON = Lexicon(
     [*_PLAIN.items(), *((w, answer) for answer, ws in _ALONE.items() for w in ws.split(", "))]
 )
@@ -45,8 +45,8 @@ _ABOUT_ITSELF = re.compile(
 
 def read_yesno(reply: str) -> Literal["yes", "no"] | None:
     """The reply's yes or no. None for "no idea", for both, and for one that is only implied."""
-    answer = decide(reply, _find, lambda text: _WHOLE.get(text.strip("*.! \n").lower()))
-    return None if answer is None else "yes" if answer == _YES else "no"
+    answers = decide(reply, _find, lambda text: _WHOLE.exactly(text.strip("! \n").lower()))
+    return "yes" if answers == {_YES} else "no" if answers == {_NO} else None
 
 
 def _find(wording: Wording) -> list[Mention]:
