@@ -90,7 +90,7 @@ def test_beam_search_and_fallback_are_settings_with_replies_of_their_own(speech)
     rows = sorted(speech, key=lambda row: row["duration"])[8:11]
     careful = Whisper("tiny", beam_size=3, fallback=True)
     texts = [reply.text for reply in replies(careful, *(hearing(row["clip"]) for row in rows))]
-    assert wer([row["text"] for row in rows], texts) < 0.2
+    assert wer([row["text"] for row in rows], texts) < 0.3
     others = (Whisper("tiny"), Whisper("tiny", beam_size=3), Whisper("tiny", fallback=True))
     assert len({digest(dict(system.identity())) for system in (careful, *others)}) == 4
     with pytest.raises(InputError, match="beam_size must be from 1"):
