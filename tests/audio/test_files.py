@@ -111,9 +111,11 @@ def test_rarer_formats_are_found_in_a_folder(suffix, rate, container, codec, tmp
     assert np.abs(np.fft.rfft(waveform.samples[rate : 2 * rate])).argmax() == 440
 
 
-def test_amr_frames_last_20_ms_each(tmp_path):
-    frame = bytes([7 << 3 | 4]) + bytes(31)  # The header of the 12.2 kbit/s mode, and its bits.
-    assert FileClip(saved(tmp_path, b"#!AMR\n" + frame * 150, "a.amr")).load().seconds == 3
+def test_amr_frames_last_20_ms_each_in_pauses_too(tmp_path):
+    speech, noise, nothing = (bytes([k << 3 | 4]) + bytes(n) for k, n in ((7, 31), (8, 5), (15, 0)))
+    data = b"#!AMR\n" + (speech * 25 + noise + nothing * 24) * 3
+    assert FileClip(saved(tmp_path, data, "a.amr")).load().seconds == 3
+    assert FileClip(tmp_path / "a.amr", 2.25, 2.75).load().seconds == 0.5
 
 
 @pytest.mark.parametrize("name", [*FORMATS, *STREAMED])

@@ -80,6 +80,8 @@ def test_label_studio_flat():
     row |= {"transcription": ["world", "hello"], "labels": [{"start": 2}, {"start": 0}]}
     record("calls/a 1.wav")
     assert heard(write("export.json", [row])) == [("hello world", 1, 0.1)]
+    write("export.json", [row | {"transcription": {"text": ["good", "day"]}}])
+    assert heard("export.json") == [("good day", 1, 0.1)]
 
 
 RECORDING = {"id": "r", "sources": [{"type": "file", "channels": [0, 1], "source": "r.wav"}]}

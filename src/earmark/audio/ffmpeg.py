@@ -28,6 +28,8 @@ _SELF_CONTAINED = (
     "ac3,amr,ape,avi,dss,dts,eac3,flv,ircam,mov,mpc,mpc8,mpeg,mpegts,qcp,rm,tak,tta,voc,w64,wv"
 )
 """The further containers that FFmpeg may try. None of them can point to another file."""
+_AMR_PAUSE = 6
+"""The most bytes in an AMR frame that stands for 20 ms of a pause."""
 _indexing = threading.Lock()
 
 
@@ -113,7 +115,7 @@ def _scan(source: Source, demuxer: str) -> _Index:
         for packet, last in _packets(stream):
             started = total > codec.sample_rate // 4
             known = _length(packet, stream) if started and not last else None
-            total += known or sum(frame.samples for frame in packet.decode())
+            total += known or sum(frame.samples for frame in _decode(packet))
             if last:
                 total += sum(frame.samples for frame in codec.decode(None))
             # A mark is found again by its timestamp, which must be later than all before it.
@@ -194,7 +196,7 @@ def _seek(stream: Any, earlier: int, stamp: int) -> bool:
         stream.container.seek(earlier, stream=stream)
         for packet in stream.container.demux(stream):
             if packet.pts is not None and packet.pts >= stamp:
-                packet.decode()
+                _decode(packet)
                 return bool(packet.pts == stamp)
     except av.FFmpegError:
         pass
@@ -203,9 +205,18 @@ def _seek(stream: Any, earlier: int, stamp: int) -> bool:
 
 def _decoded(stream: Any, position: int) -> Iterator[tuple[int, Any]]:
     for packet, last in _packets(stream):
-        for frame in packet.decode() + (stream.codec_context.decode(None) if last else []):
+        for frame in _decode(packet) + (stream.codec_context.decode(None) if last else []):
             yield position, frame
             position += frame.samples
+
+
+def _decode(packet: Any) -> list[Any]:
+    """Phones send no speech frames in a pause, and FFmpeg's AMR decoder fails on what they send."""
+    if packet.size > _AMR_PAUSE or packet.stream.codec_context.name != "amrnb":
+        return list(packet.decode())
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, 160), np.float32), "fltp", "mono")
+    frame.sample_rate = 8000
+    return [frame]
 
 
 def _floats(frame: Any) -> Samples:

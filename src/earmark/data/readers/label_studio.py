@@ -72,7 +72,8 @@ def _text(results: list[Row]) -> str | None:
 
 def _regions_joined(cell: Any, row: Row) -> Any:
     """A flat export lists regions as they were drawn, and has their times in another column."""
-    texts = _list(cell)
+    # A text area with several entries is written as {"text": [...]}.
+    texts = [" ".join(map(str, t.get("text", ()))) if type(t) is dict else t for t in _list(cell)]
     if not texts or not all(isinstance(text, str) for text in texts):
         return cell
     for regions in map(_list, row.values()):
@@ -85,7 +86,7 @@ def _regions_joined(cell: Any, row: Row) -> Any:
 
 
 def _list(cell: Any) -> list[Any]:
-    if isinstance(cell, str) and cell.startswith(('["', "[{")):
+    if isinstance(cell, str) and cell.startswith(('["', "[{", '{"')):
         with suppress(ValueError):
             cell = parse_json(cell)
-    return cell if isinstance(cell, list) else []
+    return cell if isinstance(cell, list) else [cell] if isinstance(cell, dict) else []
