@@ -35,7 +35,7 @@ def test_terms(name, text):
         ("a.txt", "# ours\no k => okay\nuh =>\n"),
         ("a.txt", "o k --> okay\nuh -->\n"),
         ("a.txt", "o k → okay\nuh →\n"),
-        ("a.csv", "wrong;correct\no k;okay\nuh;\n"),
+        ("a.csv", "wrong;correct;why\no k;okay;ours\nuh;;\n"),
         ("a.tsv", "o k\tokay\nuh\t\n"),
         ("a.csv", "From,To\no k,okay\nuh,\n"),
         ("a.json", '{"o k": "okay", "uh": ""}'),

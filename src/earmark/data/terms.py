@@ -111,7 +111,7 @@ def _pairs(path: Path, text: str, notes: list[str]) -> Lines:
     else:
         rows = _cells(path, text)
     if rows and _PAIR_HEADER.fullmatch(fold("".join(rows[0][1][:2]))):
-        return rows[1:]
+        return [(number, cells[:2]) for number, cells in rows[1:]]  # Others hold remarks.
     if rows and not _ARROW.search(text):
         pair = " => ".join(rows[0][1])
         notes.append(f"{path}: the first row is no header but a replacement: {brief(pair)}.")
