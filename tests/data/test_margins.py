@@ -33,6 +33,8 @@ def read(text, suffix="csv"):
         ",Total,,6.2\nAverage,,12%,2.1\n",
         "Total words,5 words,2 errors,6.2\n",
         "WER,,0.4,\n",
+        "Total,5 words,1 error,6.2\n",
+        ",WER,9.1%,6.2\n",
         ",,3,6.2\n",
         "Checked by QA,,,\n",
         "\n,transcribed by hand,,\n",
@@ -83,3 +85,8 @@ def test_a_spreadsheets_error_is_no_text(suffix):
     table = read("text,acme\na,#N/A\nb,N/A\nc,#1\n", suffix)
     assert table.values("acme") == [None, "N/A", "#1"]
     assert "#N/A in row 2" in table.notes[0]
+
+
+def test_subtotals_inside_a_table_are_skipped():
+    table = read(f"ID,{BODY}Subtotal,5,5,6.2\n4,total,12,1\n")
+    assert (table.numbers, table.notes) == ([2, 3, 4, 6], ["a.csv: skipped the totals in row 5."])

@@ -42,6 +42,8 @@ def pairs(dataset, output=0):
         {"acme.txt": "1\n\n3\n\n\n"},
         {"acme.txt": "c 3\nb\na 1\n"},
         {"acme/c.txt": "3\n", "acme/a.json": '{"text": " 1", "segments": []}', "acme/b.txt": ""},
+        {"acme/out-c.txt": "3", "acme/a_transcript_7.txt": "1", "acme/b/result.txt": ""},
+        {"acme/c.tsv": "start\tend\ttext\n0\t900\t3", "acme/a.txt": "1", "acme/b.json": "{}"},
         {"acme/3.wav.txt": "3", "acme/1.srt": "00:01,0 --> 00:02,0\n1", "acme/2.vtt": "WEBVTT"},
     ],
     ids=lambda files: next(iter(files)),
@@ -69,6 +71,8 @@ def test_missing_and_extra_ids_are_reported():
         ("x.csv", "id,text\nx,1\n", "none of its ids .* It has 'x', and the references have 'a'"),
         ("x.csv", "id,text\na,1\na,2\n", "row 3: the id 'a' is repeated: row 2"),
         ("x.csv", "no,text\nz,3\ny,2\nx,1\n", "no ids to join by"),
+        ("x.csv", "id,audio,text\na,2.wav,2\nb,1.wav,1\n", "row 2: its audio is '1', but x.csv"),
+        ("x.jsonl", '{"id": "a", "hyp": {"t": 1}}\n', "^x.jsonl, row 1: 'hyp' must be text"),
         ("x.csv", "id,p,q\na,1,2\n", "can't tell which column"),
         ("x.txt", "1\n2\n", "has 3 lines and x.txt has 2"),
         ("x.srt", "00:01,0 --> 00:02,0\n1", "covers several recordings"),
@@ -232,3 +236,8 @@ def test_a_shared_column_with_repeats_in_another_order_is_refused():
     write({"ref.csv": "call,text\nx,a\nx,b\ny,c\n", "acme.csv": "call,text\ny,c\nx,a\nx,b\n"})
     with pytest.raises(InputError, match=r"share 'call', in other orders.* --column id="):
         score("ref.csv", "acme.csv")
+
+
+def test_ids_that_lost_their_zeros_are_joined():
+    write({"ref.csv": "id,text\n001,one\n010,ten\n", "acme.csv": "id,text\n10,10\n1,1\n"})
+    assert pairs(score("ref.csv", "acme.csv")) == [("one", "1"), ("ten", "10")]

@@ -34,6 +34,7 @@ def test_terms(name, text):
     [
         ("a.txt", "# ours\no k => okay\nuh =>\n"),
         ("a.txt", "o k --> okay\nuh -->\n"),
+        ("a.txt", '- "o k" => "okay"  # ours\n- uh => ""\n'),
         ("a.txt", "o k → okay\nuh →\n"),
         ("a.csv", "wrong;correct;why\no k;okay;ours\nuh;;\n"),
         ("a.tsv", "o k\tokay\nuh\t\n"),

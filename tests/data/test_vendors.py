@@ -59,6 +59,7 @@ MONO = {
     "azure-live": [{"RecognitionStatus": "Success", "DisplayText": t} for t, _, _ in TURNS],
     "deepgram": deepgram(None),
     "google": {"results": [*GOOGLE, {"alternatives": [{}]}]},
+    "google-stream": {"results": [GOOGLE[0] | {"isFinal": False}, *GOOGLE]},
     "google-operation": {"name": "1", "done": True, "response": {"results": GOOGLE}},
     "google-v2": {
         "response": {
@@ -137,6 +138,9 @@ def test_a_result_loads_from_a_folder_a_file_or_a_cell(vendor):
     assert reply() == SAID
     assert reply("truth/call.txt", "acme/call.json") == SAID
     assert reply([{"text": SAID, "acme": MONO[vendor]}], "acme") == SAID
+    if isinstance(MONO[vendor], dict):
+        Path("all.jsonl").write_text("\n".join(json.dumps(MONO[vendor] | {"id": i}) for i in "ab"))
+        assert reply([{"id": "a", "text": SAID}], "all.jsonl").strip() == SAID
 
 
 @pytest.mark.parametrize("vendor", STEREO)
@@ -172,12 +176,24 @@ def test_a_field_joins_a_list_and_must_lead_to_text():
     assert reply(field="out.parts[].t") == SAID
     with pytest.raises(earmark.InputError, match="must lead to text"):
         reply(field="out.parts[].at")
+    with pytest.raises(earmark.InputError, match=r"--field out.Parts finds no text"):
+        reply(field=["out.parts[].t", "out.Parts"])
     with pytest.raises(earmark.InputError, match="not a path"):
         reply(field="out.parts[")
 
 
-def test_a_job_that_failed_is_no_empty_transcript():
-    save({"audio_url": "u", "status": "error", "text": None})
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"audio_url": "u", "status": "error", "text": None},
+        {"RecognitionStatus": "Error"},
+        {"name": "1", "done": True, "error": {"code": 3}},
+        {"err_code": "Bad Request", "err_msg": "corrupt"},
+        {"TranscriptionJob": {"TranscriptionJobStatus": "FAILED"}},
+    ],
+)
+def test_a_job_that_failed_is_no_empty_transcript(result):
+    save(result)
     Path("truth/other.txt").write_text("yes")
     Path("acme/other.txt").write_text("yes")
     outcomes = {item["id"]: item["outcome"] for item in earmark.score("truth", "acme").items()}

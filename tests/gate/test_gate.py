@@ -89,6 +89,15 @@ def test_a_failure_on_three_speakers_says_whom_it_holds_for():
     assert "these recordings of 3 speakers only" in str(decision)
 
 
+def test_a_large_loss_on_five_of_six_speakers_is_too_few_to_judge_and_does_not_pass():
+    columns = {"speaker": [str(n // 5) for n in range(30)]}
+    old, new = [1] * 30, [6] * 25 + [1] * 5
+    assert gate(run_of(old, columns), run_of(new, columns)).status == "inconclusive"
+    assert "Too few groups to judge" in scored({"old": old, "new": new}, columns).verdict
+    slip = [2] + [1] * 29
+    assert gate(run_of(old, columns), run_of(slip, columns)).status == "pass"
+
+
 def test_each_metric_that_is_named_is_tested(tmp_path, capsys):
     old, new = (saved(run_of(e), tmp_path / f"{n}.json") for n, e in enumerate((GOOD, BAD)))
     assert main(["gate", old, new, "--metric", "wer", "--metric", "cer", "--json"]) == 1

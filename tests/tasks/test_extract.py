@@ -171,3 +171,9 @@ def test_a_value_in_another_form_beats_a_wrong_one(language, truth, right, wrong
     assert column(figures(right), "parsed") == [{"amount": [right.lower()]}]
     assert values(figures(wrong))["slu_f1"] < 1
     assert values(figures(right, protocol="paper"))["span_f1"] == 0
+
+
+@pytest.mark.parametrize(("truth", "number", "f1"), [("12,50", 12.5, 1), (1125, 1.125, 0)])
+def test_the_point_in_a_json_number_is_a_decimal_mark_in_any_language(truth, number, f1):
+    row = {"slots": {"amount": truth}, "reply": json.dumps({"amount": number})}
+    assert values(score("extract", [row], language="de"))["span_f1"] == f1

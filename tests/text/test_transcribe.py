@@ -280,11 +280,17 @@ def test_a_language_with_no_number_rules_says_so_where_the_styles_differ():
         ("room 7 7", "room 7", 1),
         ("thank you", "thank you " * 6, 10),
         ("it is here", "it was here", 1),
+        ("x < 5 and y > 3", "x 3", 3),
     ],
 )
 def test_clean_forgives_only_what_a_reader_would_not_miss(reference, reply, errors):
     assert Marked([(reference, reply)], normalizer="clean").sums["errors"] == errors
     assert Marked([(reference, reply)]).sums["errors"] >= max(errors, 1)
+
+
+def test_clean_keeps_digits_that_repeat_in_any_language():
+    rows = [("eins eins zwei", "eins zwei", "de"), ("552", "cinco cinco dos", "es")]
+    assert [Marked([row], normalizer="clean").sums["errors"] for row in rows] == [1, 0]
 
 
 WORDS = st.lists(st.sampled_from("abc"), max_size=3).map(" ".join)

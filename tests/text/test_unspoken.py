@@ -65,3 +65,26 @@ def test_a_name_in_subtitles_becomes_the_speaker():
     Path("acme.txt").write_text(f"{SAID} {SAID}")
     items = list(earmark.score("zoom.vtt", "acme.txt").items())
     assert (sum(i["errors"] for i in items), sum(i["units"] for i in items)) == (0, 18)
+
+
+EXPORTS = {
+    "zoom.txt": "[Ana Cruz] 10:02:11\n{}\n\n[Bo Li] 10:02:15\n{}\n",
+    "zoom-plain.txt": "10:02:11 {}\n10:02:15 {}\n",
+    "teams.txt": "0:0:0.0 --> 0:0:2.5\nAna Cruz\n{}\n0:0:3.0 --> 0:0:4.5\nBo Li\n{}\n",
+    "teams-document.txt": "Sync\n\nAna started transcription\nAna  0:03\n{}\nBo  0:09\n{}\n",
+    "meet.srt": "1\n00:01,0 --> 00:02,0\n(Ana)\n{}\n\n2\n00:03,0 --> 00:04,0\n(Bo Li)\n{}\n",
+    "meet.txt": "Sync\nAttendees\nAna, Bo\nAna: {}\nBo: {}\nMeeting ended after 00:05:09 👋",
+    "otter.txt": "Sync\nSUMMARY KEYWORDS\nmorning\n\nAna Cruz  00:00\n{}\n\nBo Li  00:03\n{}",
+    "whisper.txt": "Detected language: English\n[00:00.000 --> 00:02.000] {}\n{}",
+    "youtube.txt": "0:00:00.000,0:00:02.000\n{}\n\n0:00:02.000,0:00:04.000\n{}",
+    "two-lines.srt": "1\n00:01,0 --> 00:02,0\nGood\nmorning to you all\n\n2\n00:03,0 --> 00:04,0\n"
+    "Thanks\nfor having me\n",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_exports_of_meetings_hold_only_their_speech(name):
+    Path("truth.txt").write_text(SAID)
+    Path(name).write_text(EXPORTS[name].format("Good morning to you all.", "Thanks for having me."))
+    (item,) = earmark.score("truth.txt", name).items()
+    assert (item["errors"], item["units"]) == (0, 9)

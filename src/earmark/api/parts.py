@@ -7,6 +7,7 @@ from typing import Any
 
 from earmark.api.options import SEED, Asking, Data, Scoring, several
 from earmark.audio.clip import Clean, Clip, Condition
+from earmark.data.fields import Fields
 from earmark.data.load import Dataset, column, load
 from earmark.data.options import ReadOptions
 from earmark.data.sample import Sample
@@ -74,7 +75,7 @@ def _read_options(options: Asking) -> ReadOptions:
         transcripts=task_class(options.get("task", "transcribe")).transcription,
         as_written=bool(as_written),
         encoding=options.get("encoding"),
-        fields=several(options.get("field")),
+        fields=Fields(several(options.get("field"))),
     ).assuming(options.get("assume", {}))
 
 

@@ -73,6 +73,7 @@ def load(
         if not (outputs or files or audio):
             outputs = [name for name in among(table.columns, REPLIES) if name != truth]
         keys = _outputs(table, named, outputs, files, mapping, truth, options)
+        options.fields.refuse_unused()
         if truth and options.transcripts:
             transcripts.drop_ignored(table, truth)
         if not (keys or audio) and truth:
@@ -199,6 +200,9 @@ def _outputs(
     own = [place for place in places if isinstance(place, str)]
     if truth and options.transcripts:
         _resolve([(table, [truth, *own]), *((f.table, f.columns) for f in files)], options)
+    for file in files if truth == "text" else ():
+        for name in file.columns:  # Before the join, so that a fault names its own file.
+            values.read_texts(file.table, name, "refuse")
     joined = join(table, named, files, truth or "text", own) if files else []
     keys = [place if isinstance(place, str) else joined[place[0]][place[1]] for place in places]
     return list(dict.fromkeys(keys))

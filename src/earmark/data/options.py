@@ -1,9 +1,10 @@
 """What a user may say about how files are read, where a file does not say it itself."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
+from earmark.data.fields import Fields
 from earmark.data.names import KNOWN
 from earmark.errors import InputError, suggest
 
@@ -22,8 +23,7 @@ class ReadOptions:
     """Transcripts keep their time stamps and speaker labels."""
     encoding: str | None = None
     """Of the files that are not Unicode."""
-    fields: Sequence[str] = ()
-    """JMESPath expressions for the transcript in JSON of an unknown shape."""
+    fields: Fields = field(default_factory=Fields)
     first_word: str | None = None
     last_rows: str | None = None
     header: Sequence[str] = ()

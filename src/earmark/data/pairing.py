@@ -1,9 +1,10 @@
 """Which row of a file of replies belongs to each row of the references."""
 
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import accumulate, pairwise, product
+from itertools import accumulate, combinations, pairwise, product
 from pathlib import Path
 
 from earmark.data.ids import as_name, audio_name, identify, looks_like_id, without_suffix
@@ -11,6 +12,8 @@ from earmark.data.readers.transcripts import read_keyed
 from earmark.data.table import Row, Table, brief, listing
 from earmark.errors import InputError
 from earmark.text.prose import counted
+
+_MOST_PARTS = 24
 
 
 def pair(
@@ -112,6 +115,9 @@ def by_id(table: Table, other: Table) -> list[Row | None]:
     if None in rows:
         rows = _by_file_name(table, other, rows)
     if not any(rows):
+        rows = _by_part_of_name(table, other)
+    _refuse_other_audio(table, other, rows)
+    if not any(rows):
         raise InputError(
             f"{other.file}: none of its ids is in {table.file}. It has {listing(known, 3)}, "
             f"and the references have {listing(table.values('id'), 3)}."
@@ -202,6 +208,45 @@ def _by_file_name(table: Table, other: Table, best: list[Row | None]) -> list[Ro
     if best is not exact:
         table.notes.append(f"{other.file}: its replies were joined by the names of the files.")
     return best
+
+
+def _by_part_of_name(table: Table, other: Table) -> list[Row | None]:
+    """Services add to a name, as in `asrOutput-call1`, and a spreadsheet makes `001` into `1`."""
+    places = {_name_parts(name): index for index, name in enumerate(table.values("id"))}
+    rows: list[Row | None] = [None] * len(table.rows)
+    for row in other.rows if len(places) == len(rows) else ():
+        parts = _name_parts(row["id"])[:_MOST_PARTS]
+        runs = {parts[a:b] for a, b in combinations(range(len(parts) + 1), 2)} & places.keys()
+        longest = [run for run in runs if len(run) == max(map(len, runs))]
+        # A bare number inside a longer name could be anything.
+        if len(longest) == 1 and (longest[0] == parts or not "".join(longest[0]).isdigit()):
+            if rows[places[longest[0]]]:
+                return [None] * len(rows)
+            rows[places[longest[0]]] = row
+    if pairs := [(row["id"], own["id"]) for own, row in zip(table.rows, rows, strict=True) if row]:
+        theirs, ours = map(brief, pairs[0])
+        table.notes.append(f"{other.file}: its ids were joined by their parts: {theirs} is {ours}.")
+    return rows
+
+
+def _name_parts(name: str) -> tuple[str, ...]:
+    return tuple(part.lstrip("0") for part in re.split(r"[\W_]+", without_suffix(name)))
+
+
+def _refuse_other_audio(table: Table, other: Table, rows: list[Row | None]) -> None:
+    """Ids that only number the rows can pair two recordings that both files name."""
+    if "audio" not in table.columns or "audio" not in other.columns:
+        return
+    ours = _last_parts(list(map(audio_name, table.rows)))
+    theirs = _last_parts([audio_name(row) if row else "" for row in rows])
+    known = set(ours) - {""}
+    for index, (own, name) in enumerate(zip(ours, theirs, strict=True)):
+        if own and own != name and name in known:
+            raise table.fault(
+                index,
+                f"its audio is {brief(own)}, but {other.file} has {brief(name)} under the same id. "
+                "To join by the audio, leave the ids out: --column id=.",
+            )
 
 
 def _last_parts(paths: list[str]) -> list[str]:

@@ -6,15 +6,18 @@ from pathlib import Path
 
 from earmark.data import pairing, whole
 from earmark.data.columns import assign
+from earmark.data.fields import Fields
 from earmark.data.formats import read_table
 from earmark.data.ids import identify
 from earmark.data.names import KNOWN, REPLIES, TEXTS, USUAL, among, fold
 from earmark.data.options import ReadOptions
 from earmark.data.readers.transcripts import settle_first_words
-from earmark.data.readers.vendors import at_field
+from earmark.data.readers.vendors import Result, read_result
 from earmark.data.spans import read_spans
 from earmark.data.table import Row, Table, stem_of
 from earmark.errors import InputError
+
+_RESULT = "its transcript"
 
 
 @dataclass(slots=True)
@@ -38,20 +41,25 @@ class ReplyFile:
         options: ReadOptions,
     ) -> "ReplyFile":
         table = read_table(path, [*headers, *mapping.values()], replace(options, audio=False))
-        keys = {k: v for k, v in mapping.items() if k in ("id", "audio") and v and table.find(v)}
+        ours = {k: mapping[k] for k in ("id", "audio") if k in mapping}
+        keys = {k: v for k, v in ours.items() if not v or table.find(v)}
         # Only what identifies a row is ours here: its `transcript` is a reply, not a reference.
         others = among(table.columns, REPLIES | TEXTS)
         assign(table, keys, ("id",), others)
         read_spans(table, (), strict=False)
         return cls(Path(path), table, identify(table), [])
 
-    def recognise(self, target: str, fields: Sequence[str]) -> None:
+    def recognise(self, target: str, fields: Fields) -> None:
         """Find the column of replies, where the user has named only the file."""
-        if fields and self.table.layout == "records" and self.table.numbers[0]:
-            texts = [self._at_field(index, fields) for index in range(len(self.table.rows))]
-            if any(texts):
-                self.table.put(fields[0], texts)
-                self.columns = [fields[0]]
+        rows = self.table.rows if self.table.layout == "records" and self.table.numbers[0] else []
+        usual = among(self.table.columns, REPLIES | TEXTS)
+        if fields or not any(
+            _words(self.table, column) for column in usual
+        ):  # Each row may be a service's whole result.
+            results = [self._result(index, fields) for index in range(len(rows))]
+            if any(results):
+                self.table.put(_RESULT, [result and result.text for result in results])
+                self.columns = [_RESULT]
                 return
         columns = self.table.columns
         self.columns = (
@@ -66,9 +74,9 @@ class ReplyFile:
                 f"Name it: --replies {self.path} --output COLUMN, or in JSON --field PATH.",
             )
 
-    def _at_field(self, index: int, fields: Sequence[str]) -> str | None:
+    def _result(self, index: int, fields: Fields) -> Result | None:
         try:
-            return at_field(self.table.rows[index], fields)
+            return read_result(self.table.rows[index], fields)
         except ValueError as error:
             raise self.table.fault(index, str(error)) from None
 
@@ -109,12 +117,19 @@ def _rows(table: Table, named: bool, file: ReplyFile) -> Sequence[Row | None]:
 
 def _note_copy(table: Table, file: ReplyFile, name: str, target: str) -> None:
     """A vendor's file may repeat the references, and keep its replies under a name of its own."""
-    others = [c for c in file.table.columns if fold(c) not in KNOWN and c not in file.columns]
-    if others and not file.by_column and table.values(name) == table.values(target):
+    if file.by_column or file.columns == [_RESULT] or table.values(name) != table.values(target):
+        return
+    size = _words(file.table, file.columns[0])
+    unknown = (c for c in file.table.columns if fold(c) not in KNOWN and c not in file.columns)
+    if others := [c for c in unknown if 0.7 * size < _words(file.table, c) < 1.5 * size]:
         table.notes.append(
             f"{file.path}: its column {file.columns[0]!r} equals the references. If the replies "
             f"are in another, name it: --replies {file.path} --output {others[0]}."
         )
+
+
+def _words(table: Table, column: str) -> int:
+    return sum(len(text.split()) for text in table.values(column) if isinstance(text, str))
 
 
 def _keys(table: Table, files: Sequence[ReplyFile]) -> list[list[str]]:

@@ -98,6 +98,8 @@ def read_replacements(
             raise InputError(f"{path}, row {number}: row {first} replaces {brief(old)} already.")
     if not pairs:
         raise InputError(f"{path}: it has no replacements.")
+    if listed := [old for old in pairs if ", " in old]:
+        notes.append(f"{path}: {brief(listed[0])} is one phrase. Give each variant its own line.")
     return {old: new for old, (_, new) in pairs.items()}
 
 
@@ -106,8 +108,7 @@ def _pairs(path: Path, text: str, notes: list[str]) -> Lines:
     lines = _lines(text)
     arrows = path.suffix.lower() != ".csv" or all(_ARROW.search(line) for _, line in lines)
     if arrows and any(_ARROW.search(line) or _WEAK_ARROW.search(line) for _, line in lines):
-        sides = (_ARROW.split(s) if _ARROW.search(s) else _WEAK_ARROW.split(s) for _, s in lines)
-        rows = [(n, [side.strip() for side in s]) for (n, _), s in zip(lines, sides, strict=True)]
+        rows = [(number, _sides(line)) for number, line in lines]
     else:
         rows = _cells(path, text)
     if rows and _PAIR_HEADER.fullmatch(fold("".join(rows[0][1][:2]))):
@@ -116,6 +117,13 @@ def _pairs(path: Path, text: str, notes: list[str]) -> Lines:
         pair = " => ".join(rows[0][1])
         notes.append(f"{path}: the first row is no header but a replacement: {brief(pair)}.")
     return rows
+
+
+def _sides(line: str) -> list[str]:
+    """Without a bullet before them, quotes round them, or a comment after them."""
+    line = re.sub(r"^\s*[-*•] +(?=[\w\"'“])| +# .*", "", line)
+    sides = (_ARROW if _ARROW.search(line) else _WEAK_ARROW).split(line)
+    return [re.sub(r"^([\"'])(.*)\1,?$|^“(.*)”$", r"\2\3", side.strip()) for side in sides]
 
 
 def _is_word(value: object) -> bool:

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from earmark.data.formats import read_recording
 from earmark.data.options import ReadOptions
 from earmark.data.readers.folder import whole_text
-from earmark.data.readers.vendors import read_result
+from earmark.data.readers.vendors import read_failure, read_result
 from earmark.data.table import Table, brief, locate
 from earmark.text import unspoken
 from earmark.text.prose import counted
@@ -22,7 +22,8 @@ def resolve(table: Table, column: str, options: ReadOptions) -> None:
     kinds = set(map(type, values))
     for index, value in enumerate(values) if kinds & {dict, list} else ():
         try:
-            if isinstance(value, dict | list) and (result := read_result(value, options.fields)):
+            nested = isinstance(value, dict | list)
+            if result := nested and (read_result(value, options.fields) or read_failure(value)):
                 table.rows[index][column] = result.text
         except ValueError as error:
             raise table.fault(index, str(error)) from None

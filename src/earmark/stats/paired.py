@@ -25,6 +25,7 @@ FLIPPED = 128
 """The groups that differ most are flipped one by one. The sum of the rest is as good as normal."""
 _TAIL_BOUND = 3.18
 """A sum of flipped signs has at most this many times a normal tail (Bentkus and Dzindzalieva)."""
+_LARGE = 0.05
 _quantile = NormalDist().inv_cdf
 
 
@@ -38,7 +39,7 @@ class Difference:
     p: float
     groups: int
     enough: bool
-    """False when there are so few groups that no gap, however large, could be called real."""
+    """False when so few groups were drawn, or differ, that even a large gap cannot be real."""
     growth: float | None
     """When too close to call: how many times the data would probably settle a gap this size."""
 
@@ -66,6 +67,8 @@ class Gap:
     """The largest gap that the metric allows."""
     shares: Mapping[Hashable, float] = field(default_factory=dict)
     """Each group's part of the difference by its name, where the groups are few and named."""
+    carriers: int = 0
+    """For a gap of five points or more, the number of groups that differ at all."""
 
     @property
     def p(self) -> float:
@@ -100,8 +103,10 @@ class Gap:
         else:
             low, high = wide_low, max(high, self.difference)
         low, high = max(low, -self.widest), min(high, self.widest)
+        # A large gap whose few groups agree, but for one at most, is not "too close".
+        few = p >= ALPHA and 1 < self.carriers <= 6 and self.p <= 2.0 ** (2 - self.carriers)
         return Difference(
-            self.difference, _finite(low), _finite(high), p, self.groups, True, growth
+            self.difference, _finite(low), _finite(high), p, self.groups, not few, growth
         )
 
     def _inverted(self, penalty: float) -> tuple[float, float]:
@@ -178,6 +183,7 @@ def gap(
         difference,
         _halves(shares, weights, differs, seed),
         groups=len(shares),
+        carriers=int(differs.sum()) if metric.unit == "rate" and abs(difference) >= _LARGE else 0,
         error=math.sqrt(variance),
         null_error=math.sqrt(scaled @ scaled),
         reach=float(residuals**2 @ np.abs(residuals)) / variance if variance > 1e-24 else 0.0,

@@ -16,6 +16,7 @@ from earmark.tasks import outcomes, prompts
 from earmark.tasks.base import Score, Scored, Table, Task
 from earmark.tasks.labels import RATES, rated
 from earmark.tasks.slots import (
+    JsonDecimal,
     Slot,
     loose_values,
     name_key,
@@ -23,7 +24,7 @@ from earmark.tasks.slots import (
     require_annotation,
     true_slots,
 )
-from earmark.text.normalize import Normalizer
+from earmark.text.normalize import Normalizer, has_decimal_comma
 
 _ASK = "Find the values that the speaker gives for these slots: {slots}.\n"
 PROMPT = _ASK + (
@@ -91,12 +92,12 @@ class Extract(Task):
         return prompts.request(sample, text, self.target)
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
-        wanted = self._plain(true_slots(sample, self.target))
+        wanted = self._plain(true_slots(sample, self.target), sample)
         read = read_slots(replies[0].text, self._names)
         if read is None and self.protocol == "paper":
             read = loose_values(replies[0].text) or None
         # SLURP's scorer takes a reply's values as they are written.
-        given = self._plain(read or [], fold=self.protocol != "paper")
+        given = self._plain(read or [], sample, fold=self.protocol != "paper")
         given = [slot for slot in given if slot.value.lower() not in _UNFILLED or slot in wanted]
         ours, theirs = self._compared(given, wanted, sample.language)
         same = (Counter(ours) & Counter(theirs)).total()
@@ -111,7 +112,7 @@ class Extract(Task):
         return Score(outcome, counts, None if read is None else _grouped(given))
 
     def truth(self, sample: Sample) -> dict[str, list[str]]:
-        return _grouped(self._plain(true_slots(sample, self.target)))
+        return _grouped(self._plain(true_slots(sample, self.target), sample))
 
     def details(self, scored: Sequence[Scored]) -> dict[str, Table]:
         wanted: Counter[str] = Counter()
@@ -121,7 +122,7 @@ class Extract(Task):
             read = [
                 Slot(n, value) for n, values in (score.parsed or {}).items() for value in values
             ]
-            truth = self._plain(true_slots(sample, self.target))
+            truth = self._plain(true_slots(sample, self.target), sample)
             ours, theirs = self._compared(read, truth, sample.language)
             wanted.update(name for name, _ in theirs)
             given.update(n if name_key(n) in self._names else "(other names)" for n, _ in ours)
@@ -144,11 +145,14 @@ class Extract(Task):
     def _normalizer(self) -> Normalizer:
         return Normalizer(self.normalizer, self.replacements)
 
-    def _plain(self, slots: Sequence[Slot], *, fold: bool = True) -> list[Slot]:
-        return [
-            Slot(self._names.get(name_key(name), name), _folded(value) if fold else value)
-            for name, value in slots
-        ]
+    def _plain(self, slots: Sequence[Slot], sample: Sample, *, fold: bool = True) -> list[Slot]:
+        comma, plain = has_decimal_comma(sample.language), []
+        for name, value in slots:
+            text = value.replace(".", ",") if comma and type(value) is JsonDecimal else str(value)
+            plain.append(
+                Slot(self._names.get(name_key(name), name), _folded(text) if fold else text)
+            )
+        return plain
 
     def _compared(
         self, given: list[Slot], wanted: list[Slot], language: str | None

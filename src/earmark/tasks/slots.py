@@ -18,6 +18,12 @@ class Slot(NamedTuple):
     value: str
 
 
+class JsonDecimal(str):
+    """A number with a point, which is a decimal mark whatever the language's custom."""
+
+    __slots__ = ()
+
+
 # A record names its slot under one key and gives the value under another.
 _NAME_KEYS = (
     "type", "entitytype", "slottype", "slot", "slotname", "label", "category", "entity", "name",
@@ -72,7 +78,7 @@ def true_slots(sample: Sample, target: str) -> list[Slot]:
             f"column {target!r} must map each slot's name to a value or a list of values "
             f"({{}} if there are none), not {truth!r:.80}."
         )
-    return [Slot(name, value) for name, cell in cells if (value := as_label(cell))]
+    return [Slot(name, value) for name, cell in cells if (value := _value(cell))]
 
 
 def require_annotation(samples: Sequence[Sample], target: str) -> None:
@@ -103,6 +109,11 @@ def read_slots(reply: str, names: Collection[str]) -> list[Slot] | None:
 def loose_values(reply: str) -> list[Slot]:
     """VoicePro-Bench's last resort: quoted spans, capitalised names and amounts, with no names."""
     return [Slot("", "".join(groups)) for groups in _LOOSE.findall(visible(reply))]
+
+
+def _value(cell: Any) -> str | None:
+    text = as_label(cell)
+    return JsonDecimal(text) if isinstance(cell, float) else text
 
 
 def _bracketed(text: str) -> list[Slot]:
@@ -136,7 +147,7 @@ def _walk(value: Any, name: str | None, names: Collection[str]) -> Iterator[Slot
             else:
                 yield from _walk(item, name, names)
     elif name is not None:
-        yield from [Slot(name, text)] if (text := as_label(value)) else []
+        yield from [Slot(name, text)] if (text := _value(value)) else []
     elif isinstance(value, str):
         # A tool call's arguments are JSON inside a string.
         yield from read_slots(value, names) or []

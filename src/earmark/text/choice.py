@@ -52,6 +52,10 @@ class _Reader:
     def lexicon(self) -> Lexicon:
         return Lexicon(self.phrases)
 
+    @cached_property
+    def counts(self) -> bool:
+        return all("".join(Wording(text).words).isdigit() for text, _ in self.phrases)
+
     def exactly(self, text: str) -> Answers:
         # The prompt asks for a letter, so "B" is the second option even if the first reads "B".
         index = _INDEX.get(text.strip("*`\"'“”.() \n").lower(), self.count)
@@ -74,6 +78,8 @@ class _Reader:
                 found.append(phrase)
             elif word in _INDEX and self._is_letter(wording, at, phrases.get(at + 1)):
                 found.append(self._letter(at, _INDEX[word], phrase))
+            elif word.isdigit() and self.counts:  # Another number is another answer.
+                found.append(Mention(at, at + 1, frozenset({_NO_SUCH_OPTION})))
             elif wording.word(at + 1) == "option" and word in _ORDINALS[: self.count]:
                 found.append(Mention(at, at + 2, frozenset({_ORDINALS.index(word)})))
         return found

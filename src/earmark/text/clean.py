@@ -1,14 +1,14 @@
 """Clean-read scoring: what a reader of the transcript would not miss is no error."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from earmark.text.rewrite import Rewrite, same_speech
 from earmark.text.scripts import has_digit, is_unspaced
 
 _EVENTS = "laugh|music|applau|cough|sigh|inaudible|unintelligible|noise|silen|cross.?talk|pause"
 _TAG = re.compile(
-    rf"\[[^\[\]\n]{{1,40}}\]|<[^<>\n]{{1,40}}>|\{{[^{{}}/\n]{{1,40}}\}}"
+    rf"\[[^\[\]\n]{{1,40}}\]|<(?! )[^<>\n]{{1,40}}>|\{{[^{{}}/\n]{{1,40}}\}}"
     rf"|[(*](?:\w+ )?(?:{_EVENTS})[\w :]{{0,20}}[)*]",
     re.IGNORECASE,
 )
@@ -25,8 +25,8 @@ def without_tags_and_fragments(text: str) -> str:
     return _FALSE_START.sub("", _FRAGMENT.sub(" ", _TAG.sub(" ", text)))
 
 
-def without_stutters(tokens: list[str]) -> list[str]:
-    """A word or a short phrase that is said again at once, only once."""
+def without_stutters(tokens: list[str], is_numeral: Callable[[str], bool]) -> list[str]:
+    """A word or a short phrase that is said again at once, only once. Numbers do repeat."""
     for length in range(1, _LONGEST_PHRASE + 1):
         kept, at = [], 0
         while at < len(tokens):
@@ -35,7 +35,8 @@ def without_stutters(tokens: list[str]) -> list[str]:
                 times += 1
             if times == 1:
                 phrase, times = phrase[:1], 1
-            stutter = times <= _MOST_REPEATS and not any(map(_repeats_for_a_reason, phrase))
+            meant = (is_numeral(word) or _repeats_for_a_reason(word) for word in phrase)
+            stutter = 1 < times <= _MOST_REPEATS and not any(meant)
             kept += phrase * (1 if stutter else times)
             at += len(phrase) * times
         tokens = kept
@@ -51,5 +52,5 @@ def compounds(reference: list[str], reply: list[str]) -> Iterator[Rewrite]:
 
 
 def _repeats_for_a_reason(token: str) -> bool:
-    """Digits and spelled letters repeat, as do the characters of Chinese words."""
+    """Spelled letters repeat, as do the characters of Chinese words."""
     return has_digit(token) or (len(token) == 1 and token not in "ai") or is_unspaced(token)

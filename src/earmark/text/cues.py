@@ -41,9 +41,10 @@ SPEECH = regex.compile(
 """What the recording is quoted as saying. This and the next two read the text as written."""
 BOLD = regex.compile(r"(?<=\s\*\*)[^*\n:]{1,80}(?=\*\*(?!:))")
 _ITEMS = (r"[-*•] ", r"\d+[.)] ", r"[^\w\n]{0,3}(?:Option )?[A-Ja-j][.):]", r"\w+:")
-LIST = regex.compile("|".join(rf"(?:^[ \t]*+{item}.*+\n?){{2,}}+" for item in _ITEMS), regex.M)
+_SCORES = r"\b(?:\w++: [\w.%]++(?:[,;] |$)){2,}+|"
+LIST = regex.compile(_SCORES + "|".join(rf"(?:^[ \t]*+{i}.*+\n?){{2,}}+" for i in _ITEMS), regex.M)
 OTHER_ANSWER = _cue(
-    rf"(?<!(?:this|that|which|each|wrong) )\b(?:{_ANSWER})"
+    rf"(?<!(?:this|that|which|each|wrong) )\b(?:{_ANSWER}|emotion(?= :))"
     rf"(?: (?:{_IS}|would be)(?: [:¶,])*+{_SLOT}+?|(?: :)(?: ¶)?{_SLOT}{{1,4}}?)"
     r" (?:[.,¶]|because|since|but|though|although)(?!\S)"
 )
@@ -93,6 +94,7 @@ CONCESSION = _cue(
 UNREAL = _cue(
     r"\b(?:(?:if|had) (?!i\b)[^.?¶]*|otherwise[^.?¶]*)\bwould\b[^.?¶]*$|[.:?¶] (?:all|any\w*"
     rf"|every\w*)(?: \w+){{0,2}} (?:but|except(?: for)?|other than|apart from){_THEN}"
+    rf"|, (?:which is )?(?:similar|close) to{_THEN}|\bi(?: am)? $"
 )
 ECHO = _cue(r"[.¶](?: the)?(?: \w+)? options (?:are|:)[ :¶(]* $")
 RUNNER_UP = _cue(rf"\b(?:secondary|second|runner up|alternative)(?: \w+)? :{_THEN}")

@@ -15,6 +15,8 @@ Exact = Callable[[str], Answers]
 
 _MARGIN = 50
 """An answer that is not declared must stand within so many words of the reply's start or end."""
+_CUT_OFF = re.compile(r"(?=.*?\w{3}\.\s).*[a-z,]\s*", re.S)
+"""A text that ends its other sentences, but not its last. It has no margin."""
 _ANSWER_KEYS = (
     "finalanswer", "answer", "correctanswer", "choice", "option", "letter", "label", "prediction",
     "grade", "verdict", "class", "category", "result", "response", "output",
@@ -25,7 +27,7 @@ _REMARK_KEY = re.compile(
 )
 _LATEX = re.compile(r"\\(?:text|math)[a-z]{0,4}\s?\{([^{}]*)\}|\\[()\[\]]")
 _BOXED = re.compile(r"\\(?:boxed|fbox)\s?\{+([^{}]*)\}|<(?:final_)?answer>([^<]*)(?:</|\Z)", re.I)
-_TAG = re.compile(r"</?(?:b|i|p|em|strong|u|br|code) ?/?>|<\|\w{1,30}\|>|</s>")
+_TAG = re.compile(r"</?(?:b|i|p|em|strong|u|br|code) ?/?>|<\|[a-z_]{1,30}\|>|</s>")
 
 
 def decide(reply: str, find: Finder, exactly: Exact) -> Answers:
@@ -48,7 +50,10 @@ def answer_parts(text: str) -> list[str]:
             return [last[1] or last[2] or ""]
         return [box[1] or box[2] or "" for box in boxes[-2:]]
     objects = [value for value in json_values(text) if isinstance(value, dict) and value]
-    return _fields(objects[-1]) if objects else [text]
+    if objects or (text.startswith("{") and _REMARK_KEY.match(text.lstrip('{" \n'))):
+        return _fields(objects[-1:])  # Nothing, if it was cut off in its reasoning.
+    # A model may run on, into a question of its own making.
+    return re.split(r"\n(?=Q(?:uestion)?:)", text)
 
 
 def _fields(value: Any) -> list[str]:
@@ -80,7 +85,8 @@ def _settle(text: str, find: Finder) -> Answers | None:
     *earlier, last = (claim for claim in claims if claim.stance == firmest)
     rest = reading.between(claims[-1].end) + " ¶"
     weak = firmest in (Stance.ASIDE, Stance.NAMED)
-    on_the_way = len(wording.words) - last.end > _MARGIN and (weak or last.start > _MARGIN)
+    margin = 0 if _CUT_OFF.fullmatch(text) else _MARGIN
+    on_the_way = len(wording.words) - last.end > margin and (weak or last.start > max(margin, 9))
     disputed = any(claim.answers != last.answers for claim in earlier)
     unsettled = (
         cues.RETRACTION.search(rest)

@@ -52,7 +52,10 @@ _AMBIGUOUS = {
             "mm": "millimeter millimeters", "kg": "kilogram kilograms kilo kilos",
             "mg": "milligram milligrams", "ml": "milliliter milliliters", "lb": "pound pounds",
             "lbs": "pounds", "oz": "ounce ounces", "ft": "foot feet", "gb": "gigabyte gigabytes",
-            "mb": "megabyte megabytes",
+            "mb": "megabyte megabytes", "apt": "apartment", "ste": "suite", "ln": "lane",
+            "hwy": "highway", "pkwy": "parkway", "ct": "court", "pl": "place", "sq": "square",
+            "jan": "january", "feb": "february", "apr": "april", "aug": "august", "oct": "october",
+            "sep": "september", "sept": "september", "nov": "november", "dec": "december",
         }.items()
     },
 }  # fmt: skip
@@ -84,6 +87,8 @@ _DETACHED = re.compile(
     r"|(?<=[a-z]) (['’]) ?(?=(?:s|d|re|ve|ll|clock|(?<=\bi .)m|(?<=n .)t)\b(?![.,]?['’](?!\w)))",
     re.IGNORECASE,
 )
+# Inside a sentence only, since "No. 5 is enough" may be an answer.
+_NUMBER_SIGN = re.compile(r"(?<=\w )No\. (?=\d)")
 _WRITTEN = re.compile(
     r"""(?P<minus>(?<![^\s(\["'“:=])[-−–](?=MONEY?\.?\d))
     | (?<![\d:])(?P<hour>[01]?\d|2[0-4]):(?P<minutes>[0-5]\d)(?![\d:])
@@ -111,6 +116,8 @@ def tokens(text: str) -> list[str]:
     """
     if " '" in text or " ’" in text or " n'" in text or " N'" in text:
         text = _DETACHED.sub(r"\1", text)
+    if "No. " in text:
+        text = _NUMBER_SIGN.sub("number ", text)
     words: list[str] = []
     for chunk in text.split():
         words += _CHUNKS[chunk]

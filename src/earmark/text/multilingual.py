@@ -29,6 +29,7 @@ _SIGN = regex.compile(
     regex.VERBOSE,
 )
 _SIGNS = {"-": MINUS, "–": MINUS, "us$": "$"}
+_MIXED_FRACTION = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
 _CASE_ENDING = re.compile(r"(?<=\d)-(?=[а-яіїє]{1,3}\b)")
 _DIGIT = re.compile(r"\d")
 _WHOLE = re.compile(r"\d+(?:\.\d+)?")
@@ -51,6 +52,7 @@ class Language:
             text = _DETACHED_ELISION.sub(r"\1'", text)
         if _DIGIT.search(text):
             text = self._grouped.sub(lambda found: "".join(_DIGIT.findall(found[0])), text)
+            text = _MIXED_FRACTION.sub(" ", text)
             text = _CURRENCY_FIRST.sub(r"\2 \1 ", text)
             moved = _PERCENT_AFTER if self._code in _PERCENT_FIRST else _PERCENT_BEFORE
             text = moved.sub(r"\2\1", text)

@@ -100,6 +100,12 @@ class Normalizer:
         return _rules(self.name, language)
 
 
+def has_decimal_comma(language: str | None) -> bool:
+    if not language or primary(language) not in scripts.DECIMAL_COMMA:
+        return False
+    return canonical(language) not in _DECIMAL_POINT
+
+
 def _latin(text: str) -> int:
     return len(re.findall("[A-Za-z]+", text))
 
@@ -117,14 +123,16 @@ def _rules(name: str, language: str | None) -> _Rules:
         return _Rules(english.tokens, reconcile)
     from earmark.text import multilingual
 
-    comma = code in scripts.DECIMAL_COMMA and canonical(language) not in _DECIMAL_POINT
-    own = multilingual.language(code, comma)
+    own = multilingual.language(code, has_decimal_comma(language))
     return _Rules(own.tokens, own.reconcile, own.numerals)
 
 
 def _clean(standard: _Rules) -> _Rules:
+    is_numeral = standard.numerals.is_numeral if standard.numerals else str.isdigit
+
     def split(text: str) -> list[str]:
-        return clean.without_stutters(standard.split(clean.without_tags_and_fragments(text)))
+        tokens = standard.split(clean.without_tags_and_fragments(text))
+        return clean.without_stutters(tokens, is_numeral)
 
     def settle(reference: list[str], reply: list[str]) -> list[str]:
         return rewrite(reference, standard.reconcile(reference, reply), clean.compounds)

@@ -268,7 +268,9 @@ def _group(phrase: list[str], at: int) -> _Read | None:
     if phrase[at] == "hundred" and 0 < value < 100:
         value, at = value * 100, at + 1
         rest = _after_and(phrase, at) or _small(phrase, at + (phrase[at] == "and"))
-        if rest and rest[0] and phrase[rest[1]] != "hundred":
+        # "Eight hundred five five five" is the start of a telephone number.
+        dictated = all(map(_is_digit, phrase[at : at + 3]))
+        if rest and rest[0] and phrase[rest[1]] != "hundred" and not dictated:
             value, at = value + rest[0], rest[1]
     return _fraction(value, phrase, at)
 

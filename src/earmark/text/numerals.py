@@ -36,8 +36,9 @@ _SAID = {
     "ja": {"°c": "度"},
     "ko": {"%": "퍼센트 프로", "°c": "도", MINUS: "영하"},
     "ar": {"%": "بالمئة في_المائة", MINUS: "سالب"},
-    "hi": {"%": "फीसदी परसेंट", MINUS: "माइनस", "°": "डिग्री"},
+    "hi": {"%": "फीसदी परसेंट", MINUS: "माइनस", "₹": "रुपये", "°": "डिग्री"},
 }
+_POINTS = {"es": "punto", "fr": "point", "it": "punto", "pt": "ponto", "hi": "पॉइंट"}
 _SAID["yue"] = _SAID["zh"]
 # These write a date or a year in bare digits, and say it as an ordinal.
 _BARE_ORDINALS = frozenset("be bg lt pl ru uk".split())
@@ -86,6 +87,10 @@ class Numerals:
                 return str(text2num(" ".join(tokens), self._code))
         return None
 
+    def is_numeral(self, token: str) -> bool:
+        """Whether a word is a number, or could be a part of one."""
+        return _loose(token) in self._atoms[1]
+
     def spelled(self, tokens: list[str]) -> Iterator[tuple[int, int]]:
         """The start and end of each run of number words. A lone "one" is often an article."""
         starts = [at for at, token in enumerate(tokens) if self._begins[token]]
@@ -113,6 +118,8 @@ class Numerals:
 
     def _readings(self, token: str) -> frozenset[str]:
         spelled = {_loose("".join(words)) for words in self.spellings(token)}
+        if re.fullmatch(r"\d+\.\d+", token):  # 12.50 is 12.5.
+            token = token.rstrip("0")
         return frozenset(spelled if token.isdigit() else {*spelled, _loose(token)})
 
     def _spellings(self, token: str) -> list[list[str]]:
@@ -142,12 +149,27 @@ class Numerals:
         if re.fullmatch(r"1\d{2,}", whole):  # The "one" of "one hundred" is often left out.
             wholes |= {w.removeprefix(one) for w in wholes for one in self._say(1)}
         if not point:
-            return found | wholes
+            return found | wholes | self._compact(int(whole))
         zeros = self._one_by_one(fraction[: len(fraction) - len(fraction.lstrip("0"))])
         parts = self._one_by_one(fraction) | {
             f"{zero} {rest}" for zero in zeros for rest in self._say(int(fraction))
         }
         return {" ".join(words) for words in product(wholes, self._points, parts)}
+
+    def _compact(self, number: int) -> set[str]:
+        """A large number with a decimal mark: 35000 is "3.5万", and 2500000 "2,5 Millionen"."""
+        from babel import UnknownLocaleError
+        from babel.numbers import format_compact_decimal
+
+        if number < 10_000 or not 1 < len(str(number).rstrip("0")) <= 3:
+            return set()
+        with suppress(UnknownLocaleError, ValueError):
+            text = format_compact_decimal(
+                number, format_type="long", locale=self._code, fraction_digits=2
+            )
+            if found := re.fullmatch(r"(\d+)[.,](\d+)\s?(\D+)", text):
+                return {f"{said} {found[3]}" for said in self._number(f"{found[1]}.{found[2]}")}
+        return set()
 
     def _with_letters(self, token: str) -> set[str]:
         """Digits with an ending or a prefix: `3e`, `80er`, `5-й`, `3개`."""
@@ -206,7 +228,7 @@ class Numerals:
     def _points(self) -> set[str]:
         """The word for the decimal mark."""
         sevens = self._say(7)
-        return {
+        return set(_POINTS.get(self._code, "").split()) | {
             text[len(a) : -len(b)]
             for text, a, b in product(self._say(Decimal("7.7")), sevens, sevens)
             if text.startswith(a) and text.endswith(b)

@@ -15,7 +15,7 @@ from earmark.text.rewrite import rewrite
 
 _MONTHS = frozenset(
     "january february march april may june july august september october november december".split()
-)
+) | {"jan", "feb", "apr", "aug", "sep", "sept", "oct", "nov", "dec"}
 
 
 def reconcile(reference: list[str], reply: list[str]) -> list[str]:

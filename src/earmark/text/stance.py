@@ -64,8 +64,8 @@ class Reading:
             stance = _stance(self._before(first), after)
             answers = Answers().union(*(mention.answers for mention in run))
             # A list goes through the options, or through something else, one by one.
-            heading = first.start in listed and self.wording.word(first.start - 1) in _OPENERS
-            if heading and not cues.AFFIRMATION.match(after):
+            heading = self.wording.word(first.start - 1) in _OPENERS or after.startswith(" :")
+            if first.start in listed and heading and not cues.AFFIRMATION.match(after):
                 continue
             if len(answers) > 2 or first.start in quoted:
                 stance = min(stance, Stance.ASIDE)

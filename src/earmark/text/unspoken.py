@@ -10,6 +10,7 @@ Removed = dict[str, str]
 """Each kind of thing that was removed, with the first example of it."""
 
 TIMES, LABELS, TOKENS = "time stamps", "speaker labels", "control tokens"
+_NOTICES = "an export's own lines"
 
 _TOKEN = re.compile(
     r"<\|[^<>|\s]{0,40}\|>|(?:\blanguage \w+ ?)?</?asr_text>|\[(?:_[A-Z]+_\d*|PAD|SPEAKER_TURN)\]"
@@ -25,6 +26,7 @@ _STAMP = re.compile(
     | ^[\[(]\ ? {_TIME} \ ?[-–—,]\ ? {_TIME} \ ?[\])]:?                # [0:01 - 0:02]
     | \[\ ?(?:{_CLOCK}|\d+\.\d+\ ?s)\ ?\] | <{_CLOCK}>                 # [0:01]
     | \({_LONG_CLOCK}\) | \({_CLOCK}\)(?=:) | ^\({_CLOCK}\)$           # Ann (0:01):
+    | ^\d:\d\d:\d\d\.\d{{3}},{_LONG_CLOCK}$                            # YouTube's SBV.
     | \#{_LONG_CLOCK}(?:-\d)?\#                                        # As f4 writes them.
     | (?<=[a-z])\ {_LONG_CLOCK}(?=\])                                  # [inaudible 00:00:42]
     | ^(?=00:\d\d:|\d\d:\d\d:\d\d[.,]\d{{3}}){_LONG_CLOCK}(?:\ ?-\ ?{_CLOCK})?""",
@@ -52,7 +54,15 @@ _PREAMBLE = re.compile(
     r"trans[ck]ri|translat|audio|recording|answer|output|response|result|text|assistant|sure|转[录写]",
     re.IGNORECASE,
 )
-_SIGNATURE = "Transcribed by https://otter.ai"
+# What Otter, Teams, Google Meet and Whisper's command write round the speech.
+_NOTICE = re.compile(
+    r"Transcribed by https://otter\.ai|.{1,60} (?:started|stopped) transcription"
+    r"|(?:Meeting|Transcription) ended after [\d:]+\W*|This editable transcript was computer .*"
+    r"|Detecting language using up to .*|Detected language: \w+"
+)
+_IN_HEADER = re.compile(r"SUMMARY KEYWORDS|SPEAKERS|Attendees|.{1,60} started transcription")
+_HEADER = 30
+"""The most lines that a header has."""
 _MAY_HOLD = re.compile(r"[:：<\[(\n]|-->")
 
 
@@ -72,6 +82,8 @@ def spoken_lines(lines: Sequence[str], removed: Removed, *, one_text: bool = Tru
     the other lines bear that out. Unrelated utterances, which are not `one_text`, must show more.
     """
     lines = [line.strip() for line in lines]
+    if one_text and len(lines) > 1:
+        lines = _without_notices(lines, removed)
     bare = [_without(_STAMP, line, TIMES, removed) for line in lines]
     stamped = [line != before for line, before in zip(bare, lines, strict=True)]
     bare = [_without(_NUMBERED, line, LABELS, removed) for line in bare]
@@ -82,7 +94,7 @@ def spoken_lines(lines: Sequence[str], removed: Removed, *, one_text: bool = Tru
     for index, name in enumerate(names):
         if name in labels:
             bare[index] = _without(_NAMED, bare[index], LABELS, removed, first=True)
-    return ["" if line == _SIGNATURE else line for line in bare]
+    return bare
 
 
 def note(where: str, removed: Removed) -> str:
@@ -99,6 +111,17 @@ def _without(
         return line
     removed.setdefault(kind, found[0].strip())
     return pattern.sub(" ", line, count=first).strip()
+
+
+def _without_notices(lines: list[str], removed: Removed) -> list[str]:
+    """Remove a tool's notices, and its header down to the first turn that has a label or a time."""
+    marks = [n for n, line in enumerate(lines[:_HEADER]) if _IN_HEADER.fullmatch(line)]
+    below = range(marks[-1] + 1, min(len(lines), 2 * _HEADER)) if marks else ()
+    first = next((n for n in below if leading_name(lines[n]) or re.search(_CLOCK, lines[n])), 0)
+    found = {n for n, line in enumerate(lines) if line and (n < first or _NOTICE.fullmatch(line))}
+    if found:
+        removed.setdefault(_NOTICES, lines[min(found)])
+    return ["" if n in found else line for n, line in enumerate(lines)]
 
 
 def _without_clocks(lines: list[str], removed: Removed) -> list[str]:
@@ -119,7 +142,9 @@ def _tick(clocks: list[str]) -> bool:
     """Whether times start near zero and go forward, which times of day that were said do not."""
     times = [[int(part) for part in re.split("[:.,]", clock)] for clock in clocks]
     padded = [(clock.count(":"), time) for clock, time in zip(clocks, times, strict=True)]
-    return len(times) > 1 and times[0][0] == 0 and padded == sorted(padded)
+    # Nobody says a time of day with its seconds, as Zoom's saved captions have it.
+    timed = len(times) > 1 and (times[0][0] == 0 or all(count > 1 for count, _ in padded))
+    return timed and padded == sorted(padded)
 
 
 def _without_lone_labels(lines: list[str], removed: Removed) -> list[str]:

@@ -15,7 +15,7 @@ from earmark.data.table import Row, Table, columns_of, listing, locate, suffix_o
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.text.prose import counted
 
-TRANSCRIPTS = (".txt", ".lab", ".srt", ".vtt", ".nlp", ".stm", ".ctm")
+TRANSCRIPTS = (".txt", ".lab", ".srt", ".vtt", ".nlp", ".stm", ".ctm", ".tsv")
 """In order of preference, since Whisper writes each transcript in several formats."""
 _CHANNELS = {"A": 0, "1": 0, "B": 1, "2": 1}
 
@@ -76,7 +76,8 @@ def _sorted_out(
     for path in files:
         name = _name(path.relative_to(folder))
         if not is_recording(path):
-            texts[name][suffix_of(path)] = path
+            if suffix_of(path) != ".tsv" or _is_whispers(path):
+                texts[name][suffix_of(path)] = path
         elif (first := recordings.setdefault(name, path)) != path:
             if audio and is_common(first) == is_common(path):
                 raise InputError(f"{first} and {path} would share the id {name!r}.")
@@ -91,6 +92,11 @@ def _sorted_out(
     # Beside audio, JSON is often metadata. It is the transcript only where nothing else is.
     results = {n: path for n, path in in_formats([".json"]).items() if n in recordings}
     return recordings, in_formats(TRANSCRIPTS) or ({} if audio else results)
+
+
+def _is_whispers(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(64).strip() == b"start\tend\ttext"
 
 
 def _gather(table: Table, files: dict[str, Table]) -> None:

@@ -22,10 +22,11 @@ HEAD = 30
 """The header is looked for in this many filled rows."""
 _LJSPEECH = ["id", "written", "text"]
 """Its last column is its second, with numbers and abbreviations spelled out."""
-# Excel's in English, German, French and Spanish, and those of Google Sheets and LibreOffice.
+# Excel's in its commonest languages, and those of Google Sheets and LibreOffice.
 _ERRORS = frozenset(
     """#N/A #NAME? #VALUE! #REF! #DIV/0! #NUM! #NULL! #SPILL! #CALC! #ERROR! #NV #WERT! #BEZUG!
-    #NOM? #VALEUR! #N/D #¡VALOR! #¡REF! #¿NOMBRE? Err:501 Err:502 Err:508 Err:509""".split()
+    #NOM? #VALEUR! #N/D #¡VALOR! #¡REF! #¿NOMBRE? #Н/Д #ЗНАЧ! #ИМЯ? #ССЫЛКА! #N/B #WAARDE! #NAAM?
+    #VALORE! #NOME? #VALOR! #N/D! #YOK #SAKNAS! #I/T Err:501 Err:502 Err:508 Err:509""".split()
 )
 
 

@@ -4,16 +4,16 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from earmark.data import limits
+from earmark.data.fields import Fields
 from earmark.data.names import CONTENT, REPLIES, TEXTS, among, fold
 from earmark.data.readers.documents import document
-from earmark.data.readers.vendors import read_result
+from earmark.data.readers.vendors import Result, read_failure, read_result
 from earmark.data.table import Row, Table, brief, columns_of, listing
 from earmark.errors import InputError
 
@@ -24,9 +24,7 @@ _WRAPPERS = frozenset(
 _FIRST_LINE = re.compile(rb"\s*+([^\n]*+)\s*+")
 
 
-def read_json(
-    path: Path, data: bytes, by_line: bool, results: Sequence[str] | None = None
-) -> Table:
+def read_json(path: Path, data: bytes, by_line: bool, results: Fields | None = None) -> Table:
     """Either layout under either name: NeMo calls its JSONL `.json`. `by_line` settles doubt.
 
     Unless `results` is None, the file may be a service's result, or have its text at those paths.
@@ -56,7 +54,7 @@ def read_json(
     return Table(str(path), rows, list(range(start, start + len(rows))), path.parent)
 
 
-def read_json_recording(path: Path, data: bytes, fields: Sequence[str]) -> Table:
+def read_json_recording(path: Path, data: bytes, fields: Fields) -> Table:
     """One recording's transcript: a service's result, or segments that each have a text."""
     by_line = bool(re.match(rb"\s*+\{.*\}\s*\n\s*+\{", data))
     value = _lines(path, data).rows if by_line else _parse(data, path)
@@ -70,6 +68,9 @@ def read_json_recording(path: Path, data: bytes, fields: Sequence[str]) -> Table
         found = among(columns_of(rows), REPLIES | TEXTS)
         if len(found) == 1 and all(isinstance(row.get(found[0]), str) for row in rows):
             return document(path, " ".join(row[found[0]].strip() for row in rows))
+    # Google answers a recording that has no speech with an empty object.
+    if result := Result("") if value == {} else read_failure(value):
+        return _document(path, result)
     raise _unknown_shape(path, value)
 
 
@@ -81,13 +82,15 @@ def _unknown_shape(path: Path, value: Any) -> InputError:
     )
 
 
-def _result(path: Path, value: Any, fields: Sequence[str]) -> Table | None:
+def _result(path: Path, value: Any, fields: Fields) -> Table | None:
     try:
         result = read_result(value, fields)
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    if result is None:
-        return None
+    return result and _document(path, result)
+
+
+def _document(path: Path, result: Result) -> Table:
     table = document(path, result.text)
     if result.channels > 1:
         table.notes.append(f"{path}: its {result.channels} channels were merged in order of time.")

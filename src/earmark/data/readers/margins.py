@@ -14,11 +14,13 @@ DEPTH = 30
 """The most rows of totals and notes."""
 _TOTAL = re.compile(
     r"(?:grand |sub)?(?:totals?|totale|totaal|gesamt|summe|sum|average|avg|mean|median|overall"
-    r"|mittelwert|moyenne|promedio|итого|合计|合計|平均)(?: \S+)?:?",
+    r"|[wc]er|mittelwert|moyenne|promedio|итого|合计|合計|平均)(?: \S+)?:?",
     re.IGNORECASE,
 )
 _REMARK = re.compile(r"\*+ \w|(?:notes?|sources?|n\.?b\.?):", re.IGNORECASE)
-_FIGURE = re.compile(r"[-+\d.,:%\s]++(?:words|errors|rows|clips|files|s|min|h)?|#[A-Z/0]+[!?]?")
+_FIGURE = re.compile(
+    r"[-+\d.,:%\s]++(?:(?:word|error|row|clip|file|call)s?|s|min|h)?|#[A-Z/0]+[!?]?"
+)
 _UNIT = re.compile(r"[(\[]?(s|secs?|seconds|ms|min|h|hz|khz|db|%|-)[)\]]?", re.IGNORECASE)
 
 
@@ -34,10 +36,26 @@ def trim(table: Table, last_rows: str | None) -> None:
         rows = f"row {first}" if first == last else f"rows {first} to {last}"
         table.notes.append(f"{table.file}: skipped {rows}, as totals or notes below the data.")
         del table.rows[end:], table.numbers[end:]
+    if last_rows != "data" and (key := _key(table)):
+        _drop_subtotals(table, key)
     units = list(table.rows[0].values())
     if len(units) > 2 and not units[0] and all(_UNIT.fullmatch(cell) for cell in units if cell):
         table.rows.pop(0)
         table.notes.append(f"{table.file}: row {table.numbers.pop(0)} holds units; it was skipped.")
+
+
+def _drop_subtotals(table: Table, key: str) -> None:
+    """Rows inside the table that have such a word for an id, and only figures beside it."""
+    labelled = (n for n, name in enumerate(table.values(key)) if "total" in name.lower())
+    found = set()
+    for index in labelled:
+        label, *rest = filter(None, table.rows[index].values())
+        if rest and _TOTAL.fullmatch(label) and all(map(_FIGURE.fullmatch, rest)):
+            found.add(index)
+    if 0 < len(found) < len(table.rows) / 2:
+        rows = ", ".join(str(table.numbers[index]) for index in sorted(found)[:9])
+        table.notes.append(f"{table.file}: skipped the totals in row {rows}.")
+        table.keep(index for index in range(len(table.rows)) if index not in found)
 
 
 def _end(table: Table, last_rows: str | None) -> int:

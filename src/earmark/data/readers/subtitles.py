@@ -21,6 +21,7 @@ _MARKUP = re.compile(
 )
 _BREAK = re.compile(r"<br ?/?>|\\N")
 _WORD_TIME = re.compile(r"<[\d:.]++>")
+_HEADING = re.compile(r"(\()?((?:[^\W\d][\w'’-]*+[ ,]{0,2}){0,5}+)(?(1)\))")
 _FLASH = 0.05
 _MOST_LINES = 4
 _NOT_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
@@ -51,6 +52,7 @@ def read_subtitles(path: Path, text: str, options: ReadOptions) -> Table:
     if repeated := _unroll([row for _, row in cues], bool(_WORD_TIME.search(text))):
         removed["the repeats of rolling captions"] = repeated
     if options.speech_only:
+        _remove_headings([row for _, row in cues if row["text"]], removed)
         _remove_labels([row for _, row in cues], removed)
     joined = [(number, row | {"text": " ".join(row["text"])}) for number, row in cues]
     table = _table(path, [(number, row) for number, row in joined if row["text"]])
@@ -77,6 +79,18 @@ def read_whisper_tsv(path: Path, text: str) -> Table:
 def _table(path: Path, cues: list[tuple[int, Row]]) -> Table:
     rows = [{"id": f"{path.stem}-{n}"} | row for n, (_, row) in enumerate(cues, 1)]
     return Table(str(path), rows, [number for number, _ in cues], path.parent, layout="cues")
+
+
+def _remove_headings(cues: list[Row], removed: unspoken.Removed) -> None:
+    """Google Meet and Teams give the speaker's name a line of its own, at the top of each cue."""
+    tops = [(cue, _HEADING.fullmatch(cue["text"][0])) for cue in cues if len(cue["text"]) > 1]
+    named = [(cue, top) for cue, top in tops if top and top[2].istitle() | (top[0] == "()")]
+    names = [top[2] for _, top in named]
+    shown = len(set(names)) < len(names) or all(top[1] or " " in top[2] for _, top in named)
+    if shown and len(named) >= max(2, 0.8 * len(cues)):
+        removed[unspoken.LABELS] = named[0][1][0]
+        for cue, top in named:
+            cue["speaker"], cue["text"] = top[2], cue["text"][1:]
 
 
 def _remove_labels(cues: list[Row], removed: unspoken.Removed) -> None:

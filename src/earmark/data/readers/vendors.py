@@ -1,20 +1,19 @@
-"""The transcript in a speech service's result file, or at a path in any other JSON."""
+"""The transcript in a speech service's result."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Indel
 
+from earmark.data.fields import Fields
 from earmark.data.names import REPLIES, among
-from earmark.data.table import brief
-from earmark.errors import InputError
 
 _PAUSE = 1.0
 """Seconds between two words of a channel that start a new phrase."""
 _ALIKE = 0.7
+_UNFINISHED = ("error", "failed", "rejected", "queued", "processing", "in_progress", "running")
 _BESIDE_TEXT = frozenset({"segments", "words", "chunks", "utterances", "audio_url", "usage"})
 
 
@@ -31,12 +30,14 @@ class Result(NamedTuple):
     channels: int = 1
 
 
-def read_result(value: Any, fields: Sequence[str] = ()) -> Result | None:
+def read_result(value: Any, fields: Fields) -> Result | None:
     """None if the shape is unknown. Raises `ValueError` with the cause."""
-    if (text := at_field(value, fields)) is not None:
+    if (text := fields.text(value)) is not None:
         return Result(text)
     if isinstance(value, list) and value and all(_has(item, "RecognitionStatus") for item in value):
         value = {"RecognitionStatus": None, "events": value}
+    if any(event.get("RecognitionStatus") == "Error" for event in _events(value)):
+        return Result(None)
     for vendor, fits, read, field in _VENDORS if isinstance(value, dict) else ():
         if fits(value):
             try:
@@ -46,33 +47,15 @@ def read_result(value: Any, fields: Sequence[str] = ()) -> Result | None:
                     f"it looks like a result of {vendor}, but its shape differs ({error!r}). "
                     "Say where the transcript is: --field PATH."
                 ) from None
-    if _has(value, "audio_url") and value.get("status") in ("error", "queued", "processing"):
-        return Result(None)
-    return None
+    return read_failure(value) if _has(value, "audio_url") else None
 
 
-def at_field(value: Any, fields: Sequence[str]) -> str | None:
-    """The text that the first of the paths to find any finds. A list of texts is joined."""
-    for field in fields:
-        found = _path(field).search(value)
-        parts = found if isinstance(found, list) else [found]
-        if found is not None and all(isinstance(part, str) for part in parts):
-            return " ".join(part.strip() for part in parts)
-        if found is not None:
-            raise ValueError(f"--field {field} must lead to text, and leads to {brief(found)}.")
-    return None
-
-
-@lru_cache(maxsize=64)
-def _path(field: str) -> Any:
-    import jmespath
-
-    try:
-        return jmespath.compile(field)
-    except jmespath.exceptions.JMESPathError:
-        raise InputError(
-            f"--field {field}: not a path. Write it as in results.utterances[].text."
-        ) from None
+def read_failure(value: Any) -> Result | None:
+    """The result of a job that failed, if this is a service's word on one."""
+    job = value.get("TranscriptionJob", value) if isinstance(value, dict) else {}
+    status = str(job.get("status") or job.get("TranscriptionJobStatus")).lower()
+    failed = status in _UNFINISHED or job.get("error") or job.get("err_code")
+    return Result(None) if failed else None
 
 
 def _in_order(phrases: list[Phrase], field: str) -> Result:
@@ -153,7 +136,8 @@ def _google(value: Any) -> Iterator[Phrase]:
             raise ValueError("it holds several recordings. Give each a file of its own.")
         (file,) = results.values()
         results = file.get("inlineResult", file)["transcript"].get("results", [])
-    for result in results:
+    # A stream's interim results are said again by the final one.
+    for result in (r for r in results if r.get("isFinal", "stability" not in r)):
         best = (result.get("alternatives") or [{}])[0]
         first = (best.get("words") or [result])[0]
         times = (first[key] for key in first if "start" in key or "End" in key or "_end" in key)
@@ -188,8 +172,13 @@ def _azure_fast(value: Any) -> Iterator[Phrase]:
     )
 
 
+def _events(value: Any) -> list[Any]:
+    events: list[Any] = value.get("events", [value]) if _has(value, "RecognitionStatus") else []
+    return events
+
+
 def _azure_live(value: Any) -> Iterator[Phrase]:
-    for event in value.get("events", [value]):
+    for event in _events(value):
         yield Phrase(event.get("DisplayText") or (event.get("NBest") or [{}])[0].get("Display", ""))
 
 
