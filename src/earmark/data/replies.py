@@ -53,9 +53,8 @@ class ReplyFile:
         """Find the column of replies, where the user has named only the file."""
         rows = self.table.rows if self.table.layout == "records" and self.table.numbers[0] else []
         usual = among(self.table.columns, REPLIES | TEXTS)
-        if fields or not any(
-            _words(self.table, column) for column in usual
-        ):  # Each row may be a service's whole result.
+        # Each row may be a service's whole result.
+        if fields or not any(_words(self.table, column) for column in usual):
             results = [self._result(index, fields) for index in range(len(rows))]
             if any(results):
                 self.table.put(_RESULT, [result and result.text for result in results])

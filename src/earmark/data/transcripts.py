@@ -66,7 +66,8 @@ def _names_a_file(text: str) -> bool:
 def _remove_names(table: Table, column: str) -> None:
     """Speakers' names that open most rows. One row alone could not show them to be labels."""
     texts: Sequence[str] = [v if type(v) is str else "" for v in table.values(column)]
-    if 2 * sum(":" in text[:80] or "：" in text[:80] for text in texts) < sum(map(bool, texts)):
+    whole = "".join(texts)
+    if 2 * (whole.count(":") + whole.count("：")) < len(texts) - texts.count(""):
         return
     removed = unspoken.Removed()
     lines = unspoken.spoken_lines(texts, removed, one_text=False)

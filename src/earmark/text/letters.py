@@ -33,7 +33,9 @@ def is_spelled(tokens: list[str], at: int) -> bool:
     """Whether an acronym, a code or an address may be at this place."""
     near = tokens[max(0, at - 1) : at + 2]
     characters = [token for token in near if len(token) == 1]
-    if len(characters) > 1 and any(map(str.isalpha, characters)):
+    # "I, I" and "a 5" are everyday speech.
+    letters = set(filter(str.isalpha, characters))
+    if len(characters) > 1 and (len(letters) > 1 or not letters.issubset(_WORDS)):
         return True
     return Address in map(type, near)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
+from itertools import compress, count
 from typing import TYPE_CHECKING, NamedTuple
 
 from earmark.errors import InputError, suggest
@@ -20,6 +21,7 @@ VERSION = 2
 """Of the rules of `standard` and `clean`. Raise it with any change that moves a figure."""
 
 _OURS = ("standard", "clean")
+_MINUS = ("minus", "−")
 _DECIMAL_POINT = ("es-MX", "es-US")
 _HAN, _KANA = re.compile("[\u3400-\u9fff]"), re.compile("[\u3040-\u30ff]")
 
@@ -77,13 +79,14 @@ class Normalizer:
 
     def numbers(self, tokens: list[str], language: str | None) -> list[range]:
         """The places of each number. Neighbours are one: "four six two" is as `462` is."""
-        places = {at for at, token in enumerate(tokens) if scripts.has_digit(token)}
-        if numerals := self._rules(language, "" if language else scripts.join(tokens)).numerals:
+        places = set(compress(count(), map(scripts.has_digit, tokens)))
+        if numerals := self._rules(language, "" if language else " ".join(tokens)).numerals:
             places.update(at for span in numerals.spelled(tokens) for at in range(*span))
-        places |= {at - 1 for at in places if at and tokens[at - 1] in ("minus", "−")}
-        starts = sorted(at for at in places if at - 1 not in places)
-        ends = sorted(at + 1 for at in places if at + 1 not in places)
-        return list(map(range, starts, ends))
+        found: list[range] = []
+        for at in sorted(places):
+            start = found.pop().start if found and found[-1].stop == at else at
+            found.append(range(start - (start == at > 0 and tokens[at - 1] in _MINUS), at + 1))
+        return found
 
     def lacks_number_rules(self, language: str | None) -> bool:
         """Whether a spelled number differs from its digits only for want of rules."""

@@ -42,9 +42,13 @@ def same_speech(
     """The spans of both sides that can be said alike, and of which one `starts` so."""
     ours, theirs = (list(map(starts, side)) for side in (reference, reply))
     marked = [at for at, start in enumerate(theirs) if start]
+    initials, reply_initials = (
+        [{reading[:1] for reading in readings(token)} for token in side]
+        for side in (reference, reply)
+    )
     for at, token in enumerate(reference):
         for reply_at in range(len(reply)) if ours[at] else marked:
-            if token != reply[reply_at]:
+            if token != reply[reply_at] and not initials[at].isdisjoint(reply_initials[reply_at]):
                 sides = reference[at : at + LONGEST], reply[reply_at : reply_at + LONGEST]
                 for lengths in _said_alike(sides, readings):
                     yield slice(at, at + lengths[0]), slice(reply_at, reply_at + lengths[1])

@@ -56,7 +56,8 @@ def sides(
     reply, removed = scored_text(reference, reply), Removed()
     if not as_written:
         reference, (reply, removed) = spoken(reference)[0], spoken(reply)
-    if is_marked(reference, marks) or is_marked(reply, marks):
+    may_be_marked = "{" in reference or "{" in reply or marks != _NO_MARKS
+    if may_be_marked and (is_marked(reference, marks) or is_marked(reply, marks)):
         reference, reply, omitted = choose(reference, reply, split, marks)
         return Sides(reference, reply, removed, omitted)
     return Sides(reference, reply, removed)

@@ -61,17 +61,21 @@ _NOTICE = re.compile(
     r"|Detecting language using up to .*|Detected language: \w+"
 )
 _IN_HEADER = re.compile(r"SUMMARY KEYWORDS|SPEAKERS|Attendees|.{1,60} started transcription")
+_MAY_BE_MARKED = re.compile(r"[:：]|-->|[\[(<](?:[ \d.]|S\d|" + _SPEAKER + ")")
 _HEADER = 30
 """The most lines that a header has."""
-_MAY_HOLD = re.compile(r"[:：<\[(\n]|-->")
 
 
 def spoken(text: str) -> tuple[str, Removed]:
     """A transcript with only what was said, and what was taken out of it."""
     removed: Removed = {}
-    if not _MAY_HOLD.search(text):
+    # Most texts have none of these marks, and `in` finds that out faster than a pattern.
+    bracket = "<" in text or "[" in text or "(" in text
+    if not (bracket or ":" in text or "\n" in text or "：" in text or "-->" in text):
         return text, removed
-    lines = spoken_lines(_without(_TOKEN, text, TOKENS, removed).split("\n"), removed)
+    lines = _without(_TOKEN, text, TOKENS, removed).split("\n")
+    if len(lines) > 1 or _MAY_BE_MARKED.search(text):
+        lines = spoken_lines(lines, removed)
     return "\n".join(filter(None, lines)) if removed else text, removed
 
 
