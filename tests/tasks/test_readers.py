@@ -191,6 +191,7 @@ def test_real_replies_are_read_and_their_prose_is_counted(shared):
     assert (terse["system"], wordy["system"]) == ("r1_aqa", "audio_reasoner")
     assert terse["from_prose"] < 0.02 < 0.7 < wordy["from_prose"]
     assert "from prose" in str(report)
+    assert "read from prose" in report.to_html(audio=False)
     # MMAU's own scorer gives 428 and 190: it takes any other option's words for a wrong answer.
     right = Counter(item["system"] for item in report.items() if item["right"])
     assert right["r1_aqa"] == pytest.approx(428, abs=4)

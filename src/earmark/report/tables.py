@@ -153,7 +153,7 @@ class PartView:
                 c["b"],
                 words.change(c["difference"], c["low"], c["high"], self.metric["unit"]),
                 words.p_value(c["p"]).removeprefix("p ").removeprefix("= "),
-                c[c["better"]] if c["better"] else ("too close" if c["enough"] else "too few"),
+                c["better"] or ("too close" if c["enough"] else "too few"),
             ]
             for c in (tests if len(tests) > 1 else ())
         ]

@@ -36,7 +36,7 @@ def read_result(value: Any, fields: Fields) -> Result | None:
         return Result(text)
     if isinstance(value, list) and value and all(_has(item, "RecognitionStatus") for item in value):
         value = {"RecognitionStatus": None, "events": value}
-    if any(event.get("RecognitionStatus") == "Error" for event in _events(value)):
+    if any(_keys(event).get("RecognitionStatus") == "Error" for event in _events(value)):
         return Result(None)
     for vendor, fits, read, field in _VENDORS if isinstance(value, dict) else ():
         if fits(value):
@@ -173,8 +173,9 @@ def _azure_fast(value: Any) -> Iterator[Phrase]:
 
 
 def _events(value: Any) -> list[Any]:
-    events: list[Any] = value.get("events", [value]) if _has(value, "RecognitionStatus") else []
-    return events
+    if not _has(value, "RecognitionStatus"):
+        return []
+    return value["events"] if isinstance(value.get("events"), list) else [value]
 
 
 def _azure_live(value: Any) -> Iterator[Phrase]:

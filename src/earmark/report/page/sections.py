@@ -94,6 +94,10 @@ class Section:
             for r in results
         ]
         columns = ["system", "condition", "coverage", *(kind.replace("_", " ") for kind in kinds)]
+        if any(r.get("from_prose") for r in results):
+            columns.append("read from prose")
+            for row, result in zip(rows, results, strict=True):
+                row.append(words.quantity(result.get("from_prose")))
         note = (
             "A failed call (error) and broken audio (unreadable) are not the model's doing, and "
             "lower the coverage. Every other outcome is scored as given."
