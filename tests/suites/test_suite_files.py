@@ -195,3 +195,13 @@ def test_what_counts_as_a_suite():
     assert not catalog.is_suite("mmsu/missing.jsonl")
     with pytest.raises(InputError, match=r"no part 'emotions'. Did you mean 'emotion'"):
         build("voicepro/emotions")
+
+
+def test_a_source_is_read_in_the_encoding_that_is_named():
+    Path("a.csv").write_bytes("audio,text\na.wav,привет мир\n".encode("cp1251"))
+    Path("s.toml").write_text(
+        '[sources.a]\npath = "a.csv"\n[parts.p]\ntask = "transcribe"\nsources = "a"'
+    )
+    Path("a.wav").write_bytes(b"")
+    (part,) = build("s.toml", encoding="cp1251")
+    assert part.samples[0].fields["text"] == "привет мир"

@@ -156,6 +156,7 @@ def _suite_parts(suite: str | Path, options: Asking) -> list[Part]:
         settings=task_settings(options, notes),
         conditions=_conditions(options, noise),
         noise=noise,
+        encoding=options.get("encoding"),
     )
     return sliced([replace(part, notes=(*part.notes, *notes)) for part in parts], options)
 

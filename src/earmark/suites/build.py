@@ -30,6 +30,7 @@ def build(
     settings: Mapping[str, Any] = {},
     conditions: tuple[Condition, ...] | None = None,
     noise: Sequence[Clip] | None = None,
+    encoding: str | None = None,
 ) -> list[Part]:
     """Read the sources that the chosen parts use, and draw their samples. Fetches no audio.
 
@@ -49,7 +50,7 @@ def build(
             f"No part of {name_or_path} has a setting {name!r}. {suggest(name, sorted(known))}"
         )
 
-    data = Sources(suite, path, sources, seed)
+    data = Sources(suite, path, sources, seed, encoding)
     builder = _Builder(data, level, limit, seed, protocol, settings, conditions, noise)
     parts, lacking = [], {}
     for name, plan in plans.items():

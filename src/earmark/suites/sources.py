@@ -15,6 +15,7 @@ from earmark.data.hub.address import parse
 from earmark.data.hub.repo import Folder, Remote, Repo
 from earmark.data.hub.split import load_hub, read_split
 from earmark.data.load import load
+from earmark.data.options import ReadOptions
 from earmark.data.sample import Sample
 from earmark.data.sampling import take
 from earmark.data.table import locate
@@ -39,13 +40,21 @@ class Pool:
 class Sources:
     """A suite's sources. Each is read once, when a part first asks for it."""
 
-    def __init__(self, suite: Suite, path: Path, given: Mapping[str, str], seed: int) -> None:
+    def __init__(
+        self,
+        suite: Suite,
+        path: Path,
+        given: Mapping[str, str],
+        seed: int,
+        encoding: str | None = None,
+    ) -> None:
         for name in given:
             if name not in suite.sources:
                 raise InputError(
                     f"--source: {path.stem} has no source {name!r}. {suggest(name, suite.sources)}"
                 )
         self._sources, self._path, self._given, self._seed = suite.sources, path, given, seed
+        self._reading = ReadOptions(encoding=encoding)
         self._repos: dict[str, Repo | None] = {}
         self._pools: dict[tuple[str, str | None], Pool] = {}
 
@@ -114,14 +123,13 @@ class Sources:
         if place.startswith("hf:"):
             dataset = load_hub(place)
         else:
-            dataset = load(
-                place, columns={"audio": source.audio[0]} if source.audio and not own else None
-            )
+            columns = {"audio": source.audio[0]} if source.audio and not own else None
+            dataset = load(place, columns=columns, options=self._reading)
         return Pool(dataset.samples, dataset.notes, own)
 
     def _rows_with_clips(self, source: Source, path: Path) -> Pool:
         """A table with several columns of file names, beside it or inside other sources."""
-        table = read_table(path)
+        table = read_table(path, (), self._reading)
         notes = table.notes
 
         @cache
