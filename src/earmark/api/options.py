@@ -259,6 +259,17 @@ class Running(Asking, Deciding, Calling, total=False):
         ),
     ]
     repeats: _Repeats
+    live: Annotated[
+        bool | Literal["native", "forced"],
+        Flag(
+            "native|forced",
+            "stream each clip as it is spoken: the system ends the turn (default), or earmark does",
+        ),
+    ]
+    sweep: Annotated[
+        str | Sequence[str],
+        Flag("[SYSTEM=]A,B,C", "with --live, try these end-of-turn settings", "repeated"),
+    ]
 
 
 class Measuring(Extracting, Calling, total=False):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack, cast
 
 from earmark.api.evaluate import call_settings, evaluate, repeats_of
+from earmark.api.live import swept, with_speech_spans
 from earmark.api.options import SEED, Asking, Data, Running, checked, command_line
 from earmark.api.parts import parts_and_columns
 from earmark.errors import InputError
@@ -52,6 +53,7 @@ def run_with(data: Data, systems: Systems | None, options: Running, progress: Pr
         own = replace(own, prices={name: usd for name, usd in own.prices.items() if name in given})
     merged = file.options | {"prices": None} | options | own.updated(options).given()
     options = checked(merged, Running)
+    options = _with_live_setting(options)
     settings = call_settings(options, options.get("seed", SEED), progress)
     columns = [leaf for s in chosen.values() for leaf in leaves(s) if type(leaf) is Column]
     outputs = list(dict.fromkeys(leaf.column for leaf in columns))
@@ -62,6 +64,8 @@ def run_with(data: Data, systems: Systems | None, options: Running, progress: Pr
     if controls := options.get("controls"):
         guessable = any(part.task.guessable for part in parts)
         chosen = _with_controls(chosen, controls, guessable)
+    if "sweep" in options:
+        chosen = swept(chosen, options["sweep"])
     if own.given():
         try:  # A flag may bring the volume.
             replace(own, volume=own.volume or 1).check_parts(parts, list(chosen))
@@ -69,6 +73,7 @@ def run_with(data: Data, systems: Systems | None, options: Running, progress: Pr
             raise InputError(f"{data}, [decision]: {error}") from None
     if any(map(listens, chosen.values())):
         announce(parts)
+        parts = [with_speech_spans(p, settings) if p.task.live_mode else p for p in parts]
     asking = {name: value for name, value in options.items() if name in Asking.__annotations__}
     origin = {"make": "earmark.api.parts:make_parts", "arguments": [data, asking, outputs]}
     return evaluate(
@@ -80,6 +85,18 @@ def run_with(data: Data, systems: Systems | None, options: Running, progress: Pr
         origin=origin if isinstance(data, str | Path) else None,
         deciding=options,
     )
+
+
+def _with_live_setting(options: Running) -> Running:
+    """`--live` is a setting of the transcription task, and so reaches a suite's parts too."""
+    mode = "native" if options.get("live") is True else options.get("live")
+    if "sweep" in options and mode != "native":
+        raise InputError("--sweep needs --live native, under which a system ends the turn itself.")
+    if not mode:
+        return options
+    if options.get("task", "transcribe") != "transcribe":
+        raise InputError(f"--live is for transcription, and not for --task {options['task']}.")
+    return {**options, "settings": {**options.get("settings", {}), "live": mode}}
 
 
 def resolve_systems(systems: Systems) -> dict[str, AnySystem]:

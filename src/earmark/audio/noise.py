@@ -86,17 +86,20 @@ class NoisePool:
                 return clip, samples, level
         raise UnreadableAudioError(f"{self.clips[0]}: the noise is silent, so no SNR can be set")
 
-    def excerpt(self, number: int, length: int, rate: int) -> Samples:
-        """A copy of `length` samples that are not silence, looped if the recording is shorter."""
+    def excerpt(self, number: int, length: int, rate: int, more: int = 0) -> Samples:
+        """A copy of `length` samples that are not silence, and of `more` that follow them.
+
+        The recording is looped if it is too short.
+        """
         _, samples, level = self.choose(number, rate)
         # A recording that is long enough is never looped.
         offsets = len(samples) - length + 1 if len(samples) >= length else len(samples)
         for attempt in range(16):
-            excerpt = looped(samples, draw(str(number), attempt) % offsets, length)
-            if power(excerpt) > level / 100:
+            excerpt = looped(samples, draw(str(number), attempt) % offsets, length + more)
+            if power(excerpt[:length]) > level / 100:
                 return excerpt
         loudest = int(np.abs(samples).argmax())
-        return looped(samples, max(0, loudest - length // 2), length)
+        return looped(samples, max(0, loudest - length // 2), length + more)
 
 
 @dataclass(frozen=True)

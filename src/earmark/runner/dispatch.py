@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from earmark.errors import EarmarkError
 from earmark.runner.claims import Claims
-from earmark.runner.keys import Question, as_sent
+from earmark.runner.keys import Question, as_sent, with_end_of_turn
 from earmark.runner.lane import Lane
 from earmark.runner.limits import Budget
 from earmark.runner.memory import Lease, Memory
@@ -29,6 +29,8 @@ from earmark.systems.base import (
     with_term_order,
 )
 from earmark.systems.constraints import as_earlier
+from earmark.systems.live.behind_vad import BehindVad
+from earmark.systems.live.fitness import streams
 from earmark.systems.pieces import InPieces
 from earmark.systems.redaction import KnownKeys
 from earmark.systems.storable import priced, storable
@@ -90,6 +92,8 @@ class Dispatcher:
         """The stored reply of a plain system, if there is one that needs no look at the audio."""
         if not isinstance(system, System) or not system.stored:
             return None
+        if question.request.live and not streams(system):
+            return None
         request, lane = question.request, self.lane(system)
         system.check_request(request)
         # A run's own order comes first, so that the same command gives the same result.
@@ -110,6 +114,9 @@ class Dispatcher:
 
     async def call(self, system: AnySystem, request: Request, lease: Lease) -> Exchange:
         """The system's reply. Raises `CallError` or `UnreadableAudioError`."""
+        if request.live and not streams(system):
+            await lease.take(request.clips)
+            return await self._compose(BehindVad(system), with_end_of_turn(system, request), lease)
         if isinstance(system, Composite):
             return await self._compose(system, request, lease)
         if not system.stored:
@@ -212,6 +219,8 @@ class Dispatcher:
         parts = tuple(by_id[number] for number in sorted(by_id))
         seconds = max([last.seconds, *(exchange.reply.seconds for exchange in asked)])
         whole = _summed(replace(last, seconds=seconds), [part.reply for part in parts])
+        if request.live:
+            whole = replace(whole, latency=None)
         return Exchange(type(system).__name__, "part", whole, parts=parts)
 
     async def _place(self, system: System) -> System:
@@ -232,7 +241,8 @@ def _exchange(lane: Lane, system: System, request: Request, found: Stored) -> Ex
 
 def _too_long(system: System, request: Request, seconds: float) -> bool:
     """Whether it must be transcribed in pieces, whose own lengths may be off by rounding."""
-    return request.transcription and seconds > (system.longest_for(request) or math.inf) + 1e-6
+    whole = request.transcription and not request.live
+    return whole and seconds > (system.longest_for(request) or math.inf) + 1e-6
 
 
 def _summed(last: Reply, calls: Sequence[Reply]) -> Reply:

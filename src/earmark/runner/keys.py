@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from earmark.hashing import changed, digest
-from earmark.systems.base import Message, Request, System
+from earmark.systems.base import AnySystem, Message, Request, System
 from earmark.systems.constraints import unconstrained
 
 _BY_POSITION = ("instructions", "language", "keywords", "transcription", "timed")
@@ -19,10 +19,18 @@ def as_sent(system: System, request: Request) -> Request:
         request = replace(request, speakers=False)
     if request.word_times and system.gives_times is False and not system.local:
         request = replace(request, word_times=False)
+    request = with_end_of_turn(system, request)
     if system.reads or request.speech:
         return replace(request, helper=None, row={}, earlier=None)
     messages = (Message("user", request.clips),)
     return replace(request, messages=messages, instructions=None, helper=None, row={})
+
+
+def with_end_of_turn(system: AnySystem, request: Request) -> Request:
+    """A live request with the system's own setting, unless earmark is to end the turn."""
+    if request.live is None or request.live.mode == "forced":
+        return request
+    return replace(request, live=replace(request.live, end_of_turn=system.end_of_turn))
 
 
 class Question:
@@ -32,11 +40,11 @@ class Question:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self._contents: dict[tuple[bool | None, ...], list[object]] = {}
+        self._contents: dict[tuple[float | None, ...], list[object]] = {}
 
     def key(self, system: System, identity: str) -> str:
         """Users' stores are found by this: a change to it would make them pay for all again."""
-        gives = (system.local, system.gives_times, system.names_speakers)
+        gives = (system.local, system.gives_times, system.names_speakers, system.end_of_turn)
         if (kind := (system.reads, system.constrains, *gives)) not in self._contents:
             self._contents[kind] = _content(as_sent(system, self.request))
         variant = system.variant(self.request)

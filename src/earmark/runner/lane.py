@@ -177,6 +177,8 @@ class Lane:
         assert self._worker is not None
         started = time.perf_counter()
         limit = self._timeout(seconds)
+        if limit and request.live:  # Playing the audio takes none of the system's time.
+            limit += seconds + request.live.tail(seconds)
         try:
             async with asyncio.timeout(limit):
                 reply = await self._worker.reply(request)
@@ -192,8 +194,8 @@ class Lane:
         elapsed = time.perf_counter() - started
         try:
             reply = storable(reply, (*self.system.secrets(), *self._never_spoken))
-            inherited = request.job and request.job.inherited
-            latency = None if inherited else elapsed if reply.latency is None else reply.latency
+            untimed = request.live or (request.job and request.job.inherited)
+            latency = None if untimed else elapsed if reply.latency is None else reply.latency
             seconds = reply.seconds or seconds
             return priced(self.system, replace(reply, latency=latency, seconds=seconds))
         except (AttributeError, TypeError, ValueError) as error:

@@ -10,6 +10,7 @@ from earmark.runner.settings import Settings
 from earmark.systems.base import AnySystem, System, Usage
 from earmark.systems.cascade import NoAudio, Voiced, leaves, listens
 from earmark.systems.column import Column, Reference
+from earmark.systems.live import fitness
 from earmark.systems.roles import profile
 from earmark.tasks.base import Part
 
@@ -84,6 +85,8 @@ def _unfit(name: str, system: AnySystem, part: Part) -> str | None:
         return f"it takes no audio. Try reference+{name} or whisper:base+{name}."
     if not system.reads and not part.task.transcription:
         return f"it only transcribes. For {part.task.kind}, add a language model: {name}+MODEL."
+    if reason := fitness.unfit(system, part.task.live_mode):
+        return reason
     if isinstance(system, NoAudio) and not part.task.guessable:
         return "without the audio there is nothing to guess from."
     for leaf in leaves(system):

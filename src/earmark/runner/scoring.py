@@ -116,6 +116,8 @@ class Scorer:
                     sheet.asked[index] = sheet.unreferenced[index] = True
                     sheet.outcomes[index] = OUTCOMES.index(score.outcome)
                     sheet.parsed[index] = score.parsed
+                    if score.counts:
+                        self._enter(sheet, index, score)
                     sheet.ledger.add(index, answer)
         self.done = end
 

@@ -11,10 +11,13 @@ from earmark.systems.base import (
     System,
     Usage,
 )
+from earmark.systems.live.options import TurnSetting
+from earmark.systems.live.stream import Chunk, Stream
 from earmark.text.segment import Segment
 
 __all__ = [
     "CallError",
+    "Chunk",
     "Event",
     "Message",
     "Reply",
@@ -22,6 +25,8 @@ __all__ = [
     "RetryError",
     "Segment",
     "StopError",
+    "Stream",
     "System",
+    "TurnSetting",
     "Usage",
 ]

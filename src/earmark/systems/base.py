@@ -10,6 +10,7 @@ from earmark.errors import EarmarkError, InputError
 from earmark.filenames import escape_bytes
 from earmark.hashing import digest
 from earmark.systems.job import Job
+from earmark.systems.live.options import Live, Mode, TurnSetting
 from earmark.text.segment import Segment
 
 Finish = Literal["stop", "cut_short", "refusal", "blocked"]
@@ -69,6 +70,8 @@ class Request:
     """The reply is to be one of these, and nothing else."""
     weigh: bool = field(default=False, kw_only=True)
     """Give `Reply.probabilities` too, if possible. The choices differ in a last letter alone."""
+    live: Live | None = field(default=None, kw_only=True)
+    """Play the clip through a `Stream`. Only a system with `live_modes` is sent it."""
     earlier: Earlier | None = field(default=None, compare=False, kw_only=True, repr=False)
     """Where the runner may find a reply that is already paid for. No system sees it."""
     helper: str | None = field(default=None, compare=False)
@@ -161,6 +164,8 @@ class Reply:
     """A spoken reply, as the content of an audio file. `text` has its words, if they are known."""
     first_sound: float | None = None
     """Seconds to the first piece of `audio`. None if it all came at once, after `latency`."""
+    lateness: float | None = None
+    """In a live reply, the most seconds by which earmark itself was late with a chunk of audio."""
     constrained: bool = False
     """It was held to the request's schema or choices."""
     probabilities: dict[str, float] | None = field(default=None, hash=False)
@@ -246,6 +251,16 @@ class System(ABC):
     """The service works on after a try has ended, and `Request.job` says what to collect."""
     task_prompt: str | None = None
     """A template that tasks use for this system, in place of the run's."""
+    live_modes: tuple[Mode, ...] = ()
+    """The ways in which it answers `Request.live`. With none, it is put behind a VAD."""
+    live_only: bool = False
+    """It takes a stream, and no whole clip."""
+    turn_setting: TurnSetting | None = None
+    """What `Live.end_of_turn` means to it, if it has such a setting."""
+    end_of_turn: float | None = None
+    """The user's value for that setting. The runner puts it in each live request."""
+    swept: str | None = None
+    """Under `--sweep`, the name of the system that this is a copy of."""
 
     @abstractmethod
     def identity(self) -> Mapping[str, Any]:
@@ -326,6 +341,8 @@ class Composite(ABC):
     speaks: bool = False
     recites: bool = False
     task_prompt: str | None = None
+    end_of_turn: float | None = None
+    swept: str | None = None
 
     @property
     @abstractmethod

@@ -16,6 +16,7 @@ _ABOVE_ZERO = Meta(gt=0, description="above 0")
 _COMMON = {
     "concurrency": Annotated[int, _ABOVE_ZERO],
     "timeout": Annotated[float, _ABOVE_ZERO],
+    "end_of_turn": Annotated[float, Meta(ge=0, description="0 or more")],
     "task_prompt": Annotated[str, Meta(min_length=1, description="not empty")],
 }
 """The settings that every system takes."""

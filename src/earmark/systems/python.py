@@ -3,31 +3,31 @@
 import ast
 import asyncio
 import inspect
+import math
 import tempfile
-import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from earmark.audio.encode import encode
 from earmark.errors import InputError, UnreadableAudioError, suggest
 from earmark.filenames import escape_bytes
 from earmark.systems import loading
 from earmark.systems.base import CallError, Reply, Request, StopError, System, Usage
+from earmark.systems.live.options import TurnSetting
 from earmark.systems.module import Module
 from earmark.systems.speech import spoken_reply
-
-T = TypeVar("T")
+from earmark.systems.threads import in_daemon
 
 _SOUND = ("audio", "waveform", "samples")
 _OFFERED = (*_SOUND, "rate", "prompt", "language", "keywords", "request", "schema", "choices")
+_OFFERED_LIVE = ("chunks", "rate", "language", "keywords", "end_of_turn")
 _USUAL_RATE = 16_000
 
 
@@ -38,6 +38,11 @@ class _Signature:
     positional_only: list[str]
     takes_any: bool
     asynchronous: bool
+    generator: bool
+
+    @property
+    def live(self) -> bool:
+        return self.generator and "chunks" in self.names
 
 
 class PythonFunction(System):
@@ -69,7 +74,11 @@ class PythonFunction(System):
         self._sources = _sources(signature, self._settings)
         self._positional = signature.positional_only
         taken = set(self._sources.values())
-        self.hears = not taken.isdisjoint((*_SOUND, "request"))
+        self.hears = not taken.isdisjoint((*_SOUND, "request", "chunks"))
+        if signature.live:
+            self.live_modes, self.live_only = ("native", "forced"), True
+            if "end_of_turn" in taken:
+                self.turn_setting = TurnSetting("the function's own units", 0, math.inf)
         self.reads = not taken.isdisjoint(("prompt", "request"))
         self.constrains = not taken.isdisjoint(("schema", "choices", "request"))
         self._required = signature.required
@@ -93,7 +102,7 @@ class PythonFunction(System):
 
     async def open(self) -> None:
         try:
-            self._function = await _in_daemon(self._import)
+            self._function = await in_daemon(self._import)
         except InputError as error:
             raise StopError(str(error)) from error
 
@@ -104,16 +113,18 @@ class PythonFunction(System):
         function, loaded = self._function, self._loaded
         if function is None:
             raise StopError("The system is not open.")
+        if request.live:
+            return await self._reply_live(function, request)
         with ExitStack() as scratch:
             named = await asyncio.to_thread(self._arguments, request, scratch)
             ordered = [named.pop(name) for name in self._positional if name in named]
             started = time.perf_counter()
             try:
-                result = await _in_daemon(lambda: function(*ordered, **named))
+                result = await in_daemon(lambda: function(*ordered, **named))
                 if inspect.isawaitable(result):
                     result = await result
                 if request.transcription and isinstance(result, Iterator):
-                    result = await _in_daemon(partial(list, result))  # Its work is done here.
+                    result = await in_daemon(partial(list, result))  # Its work is done here.
             except (CallError, UnreadableAudioError):
                 raise
             except (Exception, SystemExit) as error:
@@ -125,6 +136,36 @@ class PythonFunction(System):
         if _constraints(request).keys() & self._sources.values():
             reply = replace(reply, constrained=True)
         return reply if reply.latency is not None else replace(reply, latency=latency)
+
+    async def _reply_live(self, function: Callable[..., Any], request: Request) -> Reply:
+        from earmark.systems.live import generator
+        from earmark.systems.live.stream import Stream
+
+        stream = await Stream.prepare(request, _USUAL_RATE)
+        offered = {
+            "rate": stream.rate,
+            "language": request.language,
+            "keywords": list(request.keywords),
+        }
+        named: dict[str, Any] = {name: offered[name] for name in offered.keys() & self._sources}
+        if request.live and request.live.end_of_turn is not None:
+            named["end_of_turn"] = request.live.end_of_turn
+
+        def start(chunks: object) -> Any:
+            return function(chunks=chunks, **named, **self._settings)
+
+        asynchronous = inspect.isasyncgenfunction(function)
+        try:
+            await (generator.play_to_async if asynchronous else generator.play_to_plain)(
+                stream, start
+            )
+        except CallError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise CallError(self._describe(error)) from error
+        if self._loaded:
+            self._loaded.check()
+        return stream.reply()
 
     def _as_reply(self, result: object, request: Request) -> Reply:
         if isinstance(result, Reply):
@@ -222,6 +263,7 @@ def _declared(tree: ast.Module, name: str) -> _Signature | None:
         ordered[: len(taken.posonlyargs)],
         taken.kwarg is not None,
         isinstance(found[-1], ast.AsyncFunctionDef),
+        any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(found[-1])),
     )
 
 
@@ -236,7 +278,8 @@ def inspected(function: Callable[..., Any]) -> _Signature:
         [p.name for p in named if p.default is p.empty],
         [p.name for p in named if p.kind is p.POSITIONAL_ONLY],
         any(p.kind is p.VAR_KEYWORD for p in parameters),
-        inspect.iscoroutinefunction(function),
+        inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function),
+        inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function),
     )
 
 
@@ -246,15 +289,16 @@ def _sources(signature: _Signature, settings: Mapping[str, Any]) -> dict[str, st
         if name not in signature.names and not signature.takes_any:
             raise InputError(f"unknown setting {name!r}. {suggest(name, signature.names)}")
     free = [name for name in signature.names if name not in settings]
-    sources = {name: name for name in free if name in _OFFERED}
+    offered = _OFFERED_LIVE if signature.live else _OFFERED
+    sources = {name: name for name in free if name in offered}
     unknown = [name for name in free if name not in sources]
     needed = [name for name in unknown if name in signature.required]
     lone = needed or ([] if "prompt" in sources else unknown[:1])
-    if len(lone) == 1 and sources.keys().isdisjoint((*_SOUND, "request")):
+    if len(lone) == 1 and sources.keys().isdisjoint((*_SOUND, "request", "chunks")):
         return sources | {lone[0]: "audio"}
     if needed:
         raise InputError(
-            f"nothing fills the parameter {needed[-1]!r}. {suggest(needed[-1], _OFFERED)}"
+            f"nothing fills the parameter {needed[-1]!r}. {suggest(needed[-1], offered)}"
         )
     return sources
 
@@ -269,21 +313,3 @@ def _prompt(request: Request) -> str:
     turns = request.messages
     texts = [turn.text if len(turns) == 1 else f"{turn.role}: {turn.text}" for turn in turns]
     return "\n\n".join(filter(None, [request.instructions, *texts]))
-
-
-async def _in_daemon(work: Callable[[], T]) -> T:
-    """Like `asyncio.to_thread`, but work that hangs does not keep the program from ending."""
-    done: Future[tuple[T] | BaseException] = Future()
-    done.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            done.set_result((work(),))
-        except BaseException as error:  # A future would take SystemExit for its own.
-            done.set_result(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    outcome = await asyncio.wrap_future(done)
-    if isinstance(outcome, BaseException):
-        raise outcome
-    return outcome[0]

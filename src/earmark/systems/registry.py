@@ -16,6 +16,7 @@ from earmark.systems.base import AnySystem, Composite, System
 from earmark.systems.cascade import Cascade, NoAudio, Voiced
 from earmark.systems.column import Reference
 from earmark.systems.config import FILE, Definition, named_systems
+from earmark.systems.live.fitness import check_end_of_turn
 from earmark.systems.module import holds_module
 from earmark.systems.redaction import KnownKeys
 from earmark.systems.speakers import Diarized
@@ -99,6 +100,7 @@ def _resolve(spec: str, named: _Names) -> AnySystem:
         rest = {name: other for name, other in named.systems.items() if name != spec}
         others = _Names(rest, definition.file.parent)
         template = settings.pop("task_prompt", None)
+        end_of_turn = settings.pop("end_of_turn", None)
         try:
             if settings and (_halves(inner, others) or inner in rest):
                 raise InputError("settings go with one PROVIDER:MODEL. Name that part instead.")
@@ -107,6 +109,9 @@ def _resolve(spec: str, named: _Names) -> AnySystem:
                 if not system.reads:
                     raise InputError("it takes no prompt, so it takes no `task_prompt`.")
                 system.task_prompt = template
+            if end_of_turn is not None:
+                check_end_of_turn(system, end_of_turn)
+                system.end_of_turn = float(end_of_turn)
             return system
         except InputError as error:
             raise InputError(f"{definition.file}, [systems.{spec}]: {error}") from error

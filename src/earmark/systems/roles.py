@@ -6,6 +6,7 @@ from typing import Literal
 from earmark.systems.base import AnySystem, Composite, System, identify
 from earmark.systems.cascade import Cascade, NoAudio
 from earmark.systems.column import Reference
+from earmark.systems.live.fitness import streams, turn_setting
 from earmark.systems.speakers import Diarized
 
 Role = Literal["tested", "control", "part", "grader"]
@@ -22,6 +23,13 @@ class Profile:
     """Equal for systems that end in the same model."""
     prompt: str | None = None
     """Its own template for the task, if it has one."""
+    swept: str | None = None
+    """Under `--sweep`, the system of which this is one setting."""
+    end_of_turn: float | None = None
+    turn_unit: str | None = None
+    """What `end_of_turn` is a number of."""
+    streams: bool = False
+    """In a live run it is sent a stream, and is not put behind the VAD."""
 
     @property
     def role(self) -> Role:
@@ -30,7 +38,15 @@ class Profile:
 
 
 def profile(system: AnySystem) -> Profile:
-    return replace(_made_of(system), prompt=task_prompt(system))
+    setting = None if system.end_of_turn is None else turn_setting(system)
+    return replace(
+        _made_of(system),
+        prompt=task_prompt(system),
+        swept=system.swept,
+        end_of_turn=system.end_of_turn,
+        turn_unit=setting.name if setting else None,
+        streams=streams(system),
+    )
 
 
 def task_prompt(system: AnySystem) -> str | None:

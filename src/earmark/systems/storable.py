@@ -27,7 +27,7 @@ def storable(reply: Reply, secrets: Sequence[str]) -> Reply:
     for name in ("body", "extra", "segments", "events", "probabilities"):
         if values.get(name) is not None:
             values[name] = _plain(values[name], secrets, 0)
-    for name in ("constrained", "probabilities"):
+    for name in ("constrained", "probabilities", "lateness"):
         if name in values:
             values[name] = msgspec.convert(values[name], _FIELDS[name].type)
     for name in ("segments", "events"):

@@ -14,6 +14,7 @@ from earmark.errors import InputError, suggest
 from earmark.protocols import Protocol, protocol_named
 from earmark.stats.metric import Metric
 from earmark.systems.base import Reply, Request
+from earmark.systems.live.options import Mode
 from earmark.text.align import Step
 
 Outcome = Literal[
@@ -179,7 +180,10 @@ class Task(ABC):
         return countOf(values(samples, self.target), None) if self.truth_optional else 0
 
     def unscored(self, sample: Sample, replies: Sequence[Reply], others: Sequence[Reply]) -> Score:
-        """The outcome of a sample with no truth. `others` are the other systems' last replies."""
+        """The outcome of a sample with no truth, and any counts that need none, such as delays.
+
+        `others` are the other systems' last replies.
+        """
         return Score("ok", {})
 
     def worst(self, sample: Sample) -> Score:
@@ -211,6 +215,11 @@ class Task(ABC):
     def ranks(self) -> bool:
         """Whether the first metric says which system is better, so that a verdict is due."""
         return True
+
+    @property
+    def live_mode(self) -> Mode | None:
+        """Who ends the turn, if the task's requests are live."""
+        return None
 
     def helpers(self) -> tuple[str, ...]:
         """The systems that `Request.helper` may name."""

@@ -17,8 +17,10 @@ from earmark.hashing import digest
 from earmark.stats.metric import Metric, ratio
 from earmark.systems.base import Reply, Request
 from earmark.systems.cascade import TRANSCRIBE
+from earmark.systems.live.options import Mode
 from earmark.tasks import drafted, entity_recall, prompts
 from earmark.tasks.base import AlignedTask, Details, Score
+from earmark.tasks.live import figures as live_figures
 from earmark.tasks.mistakes import Mistakes, TranscriptScore
 from earmark.text import tags, unspoken
 from earmark.text.align import Change, Edits, Step, align, distance, editops
@@ -54,6 +56,7 @@ class Transcribe(AlignedTask):
         "wer": "WER",
         "cer": "CER",
         "keyword_recall": "key term recall",
+        **live_figures.NAMES,
     }
     accuracy_metrics: ClassVar[tuple[str, ...]] = ("wer", "cer")
     key_metrics: ClassVar[tuple[str, ...]] = ("wer", "keyword_recall", "entity_recall")
@@ -72,6 +75,13 @@ class Transcribe(AlignedTask):
     """A reference's `(word)` may be left out, as under sclite's -D."""
     fragments: bool = False
     """A fragment such as `th-` matches a word that starts so, as under sclite's -F."""
+    live: Mode | None = None
+    """Play each clip as it is spoken. The next three settings are in seconds, and need this one."""
+    wait: float = 10.0
+    """How long after the end of speech the final text is waited for."""
+    force_after: float = 0.2
+    max_lateness: float = 0.1
+    """A turn for which earmark sent some audio later than this is left out of the timings."""
     has_numbers: bool = False
     """Learned from the references, like `has_silence`. Each adds a metric."""
     has_silence: bool = False
@@ -83,6 +93,8 @@ class Transcribe(AlignedTask):
         for term in self.keywords:
             if not any(map(str.isalnum, term)):
                 raise InputError(f"The key term {term!r} has no letters or digits.")
+        if self._live:
+            self._live.check()
         prompts.check(self.prompt, samples, _PROMPT_NAMES)
         if self.keyword_column is not None:
             self.keyword_column = column(samples, self.keyword_column)
@@ -102,7 +114,8 @@ class Transcribe(AlignedTask):
     @property
     def columns(self) -> tuple[str, ...]:
         sums = ("wer_sum", "cer_sum", "rated") if self.rules.mean_of_rates else ()
-        return (*_COLUMNS, *sums, *entity_recall.columns(self.entities))
+        live = live_figures.COLUMNS if self.live else ()
+        return (*_COLUMNS, *sums, *entity_recall.columns(self.entities), *live)
 
     @property
     def truth_columns(self) -> tuple[str, ...]:
@@ -121,6 +134,8 @@ class Transcribe(AlignedTask):
                 ratio("wer", "errors", "units", "lower", _UNCAPPED),
                 ratio("cer", "character_errors", "characters", "lower", _UNCAPPED),
             ]
+        if self._live:
+            metrics[1:1] = self._live.metrics()
         if self.has_numbers:
             metrics.append(ratio("number_error_rate", "number_errors", "numbers", "lower"))
         if self.keywords or self.keyword_column:
@@ -139,9 +154,19 @@ class Transcribe(AlignedTask):
             known = sample.language and primary(sample.language)
             language = english_name(sample.language or "") if known else "the language spoken"
             text = prompts.render(self.prompt, sample, language=language, keywords=list(terms))
-        return prompts.request(sample, text, self.target, keywords=terms, transcription=True)
+        request = prompts.request(sample, text, self.target, keywords=terms, transcription=True)
+        return replace(request, live=self._live.request(sample)) if self._live else request
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
+        score = self._word_score(sample, replies)
+        if self._live:
+            turn = self._live.turn(sample, replies[-1])
+            first = self._word_score(sample, [Reply(turn.first_text)]).counts.get("errors", 0)
+            timing = self._live.counts(sample, replies[-1], turn)
+            score.counts = {**score.counts, **timing, "first_turn_errors": first}
+        return score
+
+    def _word_score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
         language = sample.language
         reference, text, removed, omitted = self._sides(sample, replies)
         said, heard = self._pair(reference, text, language)
@@ -181,7 +206,9 @@ class Transcribe(AlignedTask):
 
     def unscored(self, sample: Sample, replies: Sequence[Reply], others: Sequence[Reply]) -> Score:
         text, *rest = (self.transcript(reply) for reply in (replies[-1], *others))
-        return Score(outcome_among(text, rest, replies[-1].finish), {}, text)
+        live, reply = self._live, replies[-1]
+        counts = live.counts(sample, reply, live.turn(sample, reply)) if live else {}
+        return Score(outcome_among(text, rest, reply.finish), counts, text)
 
     def transcript(self, reply: Reply) -> str:
         text = visible(reply.text)
@@ -229,8 +256,9 @@ class Transcribe(AlignedTask):
         return Mistakes(self.target, self.keywords, self._normalizer)
 
     def notes(self, samples: Sequence[Sample]) -> list[str]:
+        live = self._live.notes(samples) if self._live else []
         if not any(map(self.has_truth, samples)):
-            return []
+            return live
         removed, tagged, said = unspoken.Removed(), Counter[str](), set[str]()
         for sample in samples:
             reference = self._reference(sample)
@@ -244,7 +272,7 @@ class Transcribe(AlignedTask):
                 tagged[tag] += 1
         notes = [unspoken.note("the references", removed)] if removed else []
         notes += tags.notes(tagged, lambda tag: self.words(tag, None))
-        return [*notes, *self._unsaid_terms(said), *drafted.notes(samples)]
+        return [*live, *notes, *self._unsaid_terms(said), *drafted.notes(samples)]
 
     def _unsaid_terms(self, said: set[str]) -> list[str]:
         """A term that is never said is in no figure, and may be a slip or a header."""
@@ -269,7 +297,16 @@ class Transcribe(AlignedTask):
             signature["keywords"] = digest(sorted(self.keywords))[:8]
         if self.keyword_column:
             signature["keyword_column"] = self.keyword_column
-        return signature
+        return signature | (self._live.signature() if self._live else {})
+
+    @property
+    def live_mode(self) -> Mode | None:
+        return self.live
+
+    @cached_property
+    def _live(self) -> live_figures.LiveFigures | None:
+        settings = self.wait, self.force_after, self.max_lateness
+        return live_figures.LiveFigures(self.live, *settings) if self.live else None
 
     @cached_property
     def _normalizer(self) -> Normalizer:
