@@ -203,7 +203,7 @@ class Dispatcher:
         lane.cost = None if cost is None or lane.cost is None else lane.cost + cost
         # As long as a transcript, and unique, so that a cascade's second half is priced too.
         words = round(2.5 * seconds) or usage.output_tokens
-        return 0, Reply(key + " word" * words, usage=usage, cost=cost)
+        return 0, Reply(key + " word" * words, usage=usage, latency=0.0, cost=cost)
 
     async def _compose(self, system: Composite, request: Request, lease: Lease) -> Exchange:
         """The composite's reply, with the usage, time and cost of the calls that made it."""
