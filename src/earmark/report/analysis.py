@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from earmark.data.samples import Chosen, ids
 from earmark.report import operations, words
-from earmark.report.document import MODEL_FAULTS, Comparison, Figure, Result
+from earmark.report.document import MODEL_FAULTS, Cell, Comparison, Figure, Result
 from earmark.report.repeats import RepeatSheet, Variation, pooled
 from earmark.report.slices import Slice, slicings
 from earmark.runner.grouping import Grouping, compared, grouping
@@ -275,30 +275,44 @@ class Analysis:
         tests = corrected([gap for *_, gap in found], self.seed, looks)
         comparisons: list[Comparison] = []
         for (a, b, values, samples, among, _), test in zip(found, tests, strict=True):
-            a_wins = (test.difference > 0) == (metric.better == "higher")
+            cell = Cell(part=self.part.name, task=self.task.kind, condition=condition, slice=values)
+            resampled = among.column or "sample"
             comparisons.append(
-                {
-                    "a": a,
-                    "b": b,
-                    "part": self.part.name,
-                    "task": self.task.kind,
-                    "condition": condition,
-                    "slice": values,
-                    "metric": metric.name,
-                    "difference": test.difference,
-                    "low": test.low,
-                    "high": test.high,
-                    "p": test.p,
-                    "better": None if not test.real else "a" if a_wins else "b",
-                    "samples": samples,
-                    "resampled": among.column or "sample",
-                    "groups": test.groups,
-                    "only_for": only_for(among),
-                    "enough": test.enough,
-                    "samples_needed": roughly(samples * test.growth) if test.growth else None,
-                }
+                comparison(cell, (a, b), metric, test, samples, resampled, only_for(among))
             )
         return comparisons
+
+
+def comparison(
+    cell: Cell,
+    pair: tuple[str, str],
+    metric: Metric,
+    test: paired.Difference,
+    samples: int,
+    resampled: str,
+    few: str | None,
+) -> Comparison:
+    a_wins = (test.difference > 0) == (metric.better == "higher")
+    return {
+        "a": pair[0],
+        "b": pair[1],
+        "part": cell["part"],
+        "task": cell["task"],
+        "condition": cell["condition"],
+        "slice": cell["slice"],
+        "metric": metric.name,
+        "difference": test.difference,
+        "low": test.low,
+        "high": test.high,
+        "p": test.p,
+        "better": None if not test.real else "a" if a_wins else "b",
+        "samples": samples,
+        "resampled": resampled,
+        "groups": test.groups,
+        "only_for": few,
+        "enough": test.enough,
+        "samples_needed": roughly(samples * test.growth) if test.growth else None,
+    }
 
 
 def analyse(

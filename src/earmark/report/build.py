@@ -21,6 +21,7 @@ from earmark.report.criteria import Criteria, metric_info
 from earmark.report.decision import subject
 from earmark.report.disagreement import disagreement, drift
 from earmark.report.document import SCHEMA, Document, Fault, MetricInfo, PartInfo, of_assistants
+from earmark.report.means import means_of
 from earmark.report.robustness import cliff_comparisons, robustness
 from earmark.report.suspects import suspects
 from earmark.report.verdict import add_verdict
@@ -73,6 +74,8 @@ def build(record: Record, analyses: Sequence[Analysis], command: str) -> Documen
                 part["no_audio"] = True
             document.setdefault("disagreement", []).extend(disagreement(analysis.each[0]))
             document.setdefault("drift", []).extend(drift(analysis.each[0]))
+    if means := means_of(analyses):
+        document["means"] = means
     add_verdict(document, Criteria() if assistants else criteria)
     own = [note for trial in record.trials for note in trial.part.notes]
     if assistants:
@@ -170,6 +173,7 @@ def _part(analysis: Analysis, first: str = "") -> PartInfo:
         ranks=part.task.ranks,
         not_applicable=analysis.trial.not_applicable,
         published={name: dict(figures) for name, figures in part.published.items()},
+        cite=part.cite,
         stopped={system: number for system, number in spared.items() if number},
     )
 

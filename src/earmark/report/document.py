@@ -355,6 +355,15 @@ class MetricInfo(TypedDict):
     unit: Literal["rate", "seconds", "number"]
 
 
+class MeanTerm(TypedDict):
+    """A figure that counts once in a mean, after it is multiplied by `factor`."""
+
+    part: str
+    slice: dict[str, str]
+    metric: str
+    factor: float
+
+
 class PartInfo(TypedDict):
     name: str
     task: str
@@ -368,6 +377,10 @@ class PartInfo(TypedDict):
     ranks: bool
     not_applicable: dict[str, str]
     published: dict[str, dict[str, float]]
+    cite: NotRequired[str]
+    """Where and when the published figures appeared."""
+    terms: NotRequired[list[MeanTerm]]
+    """Only for a mean."""
     stopped: dict[str, int]
     """Under `--until-decided`, the samples that each system was spared."""
     unreferenced: NotRequired[int]
@@ -388,6 +401,17 @@ class Assistants(TypedDict):
 
     judge: str | None
     """The first judge, whose verdicts these are. Null if there was no pair to judge."""
+    results: list[Result]
+    comparisons: list[Comparison]
+    parts: list[PartInfo]
+
+
+class Means(TypedDict):
+    """A suite's unweighted means over parts or slices. Each is described as a part is.
+
+    One that lacks some of its terms says so in its name. A system that lacks one has no figure.
+    """
+
     results: list[Result]
     comparisons: list[Comparison]
     parts: list[PartInfo]
@@ -449,6 +473,7 @@ class Document(TypedDict):
     suspects: list[Suspect]
     faults: list[Fault]
     parts: list[PartInfo]
+    means: NotRequired[Means]
     history: NotRequired[list[PastRun]]
     """Only from `earmark report --history`. The oldest run is first."""
     plan: NotRequired[list[Planned]]
@@ -461,7 +486,16 @@ class Document(TypedDict):
 
 def of_assistants(document: Document) -> Document:
     """The result with the assistants' figures in the place of the judges'. It may have none."""
-    view, own = document.copy(), document.get("assistants")
+    return _with(document, document.get("assistants"))
+
+
+def of_means(document: Document) -> Document:
+    """The result with a suite's means in the place of its parts. It may have none."""
+    return _with(document, document.get("means"))
+
+
+def _with(document: Document, own: Assistants | Means | None) -> Document:
+    view = document.copy()
     view["results"] = own["results"] if own else []
     view["comparisons"] = own["comparisons"] if own else []
     view["parts"] = own["parts"] if own else []

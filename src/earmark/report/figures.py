@@ -8,6 +8,7 @@ from earmark.report.document import (
     MODEL_FAULTS,
     CliffComparison,
     Comparison,
+    Document,
     Figure,
     MetricInfo,
     PartInfo,
@@ -87,6 +88,11 @@ def shippable(results: Sequence[Result]) -> Sequence[Result]:
 def has_none(part: PartInfo) -> bool:
     """Whether no sample of the part has a reference."""
     return 0 < part.get("unreferenced", 0) == part["samples"]
+
+
+def has_sections(document: Document) -> bool:
+    """Whether each sentence of the verdict must name its part or its mean."""
+    return len(document["parts"]) > 1 or "means" in document
 
 
 def defeats(tests: Iterable[Comparison]) -> dict[tuple[str, ...], Counter[str]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from html import escape
 from typing import Any
 
-from earmark.report.document import Document, of_assistants
+from earmark.report.document import Document, of_assistants, of_means
 from earmark.report.figures import defeats
 from earmark.report.grid import Grid
 from earmark.report.harmless import harmless
@@ -36,7 +36,7 @@ _LATEX = {
 
 
 def rows(document: Document) -> list[dict[str, Any]]:
-    return [*_rows(document), *_rows(of_assistants(document))]
+    return [*_rows(document), *_rows(of_assistants(document)), *_rows(of_means(document))]
 
 
 def _rows(document: Document) -> Iterator[dict[str, Any]]:

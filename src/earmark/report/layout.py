@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from earmark.report import words
 from earmark.report.assistant_tables import AssistantsView
 from earmark.report.decision_table import decision_table
-from earmark.report.document import Document, of_assistants
+from earmark.report.document import Document, of_assistants, of_means
 from earmark.report.grid import Grid
 from earmark.report.history import history_tables
 from earmark.report.review_table import review_table
-from earmark.report.tables import PartView
+from earmark.report.tables import MeanView, PartView
 
 
 def views(document: Document) -> list[PartView]:
-    """Each part of a result, after the assistants' own if it judged any."""
-    theirs = of_assistants(document)
+    """Each part of a result, after a suite's means, or the assistants' own if it judged any."""
+    theirs, means = of_assistants(document), of_means(document)
     return [
+        *(MeanView(means, part) for part in means["parts"]),
         *(AssistantsView(theirs, part) for part in theirs["parts"]),
         *(PartView(document, part) for part in document["parts"]),
     ]

@@ -22,7 +22,7 @@ from earmark.report.grid import Grid, cell, task_grid
 from earmark.report.slices import slice_name
 from earmark.report.verdict.gaps import other_gaps
 from earmark.tasks.registry import traits
-from earmark.text.prose import counted
+from earmark.text.prose import counted, listed
 
 _CAUSES = {
     "mishearing": "lost by mishearing",
@@ -81,7 +81,7 @@ class PartView:
             for r in self.ranked
         ]
         for name, bar in self.references().items():
-            cells = [_reference(bar, m) for m in shown]
+            cells = [self.reference(bar, m) for m in shown]
             rows += [[name, *cells, "", "", "", ""]] if any(cells) else []
         columns = [self.noun, *map(self.name_of, shown)]
         columns += ["scored", "no reference", "from prose", "faults"]
@@ -91,7 +91,8 @@ class PartView:
         if len(self.part["conditions"]) > 1:
             title += f", {self.condition}"
         meaning = glossary.meaning(self.metric["name"], self.part["task"])
-        note = " ".join(filter(None, [self.beside_ranking, meaning, "95% intervals in brackets."]))
+        notes = [self.beside_ranking, meaning, "95% intervals in brackets.", self.citation]
+        note = " ".join(filter(None, notes))
         return Grid(title, columns, rows, "" if self.unreferenced else note)
 
     @property
@@ -106,6 +107,11 @@ class PartView:
         return f"{self.part['name']}: {data}"
 
     @property
+    def citation(self) -> str:
+        cite = self.part.get("cite") if self.part["published"] else None
+        return f"Published figures are not ranked. They are from {cite}." if cite else ""
+
+    @property
     def direction(self) -> str:
         better = self.metric["better"]
         return "nearer 0 is better" if better == "neither" else f"{better} is better"
@@ -118,6 +124,13 @@ class PartView:
         }
         return found | {f"{name} (published)": bar for name, bar in self.part["published"].items()}
 
+    def reference(self, bar: Mapping[str, float], metric: MetricInfo) -> str:
+        """One of the `references` in a metric. A published figure keeps its own digits."""
+        if (value := bar.get(metric["name"])) is None:
+            return ""
+        published = any(bar is figures for figures in self.part["published"].values())
+        return (words.as_published if published else words.quantity)(value, metric["unit"])
+
     def other_metrics(self) -> Grid:
         metrics = self.metrics[len(self.headline) :]
         bars = {
@@ -129,7 +142,7 @@ class PartView:
             [
                 self.name_of(m),
                 *(_figure(r, m) for r in self.ranked),
-                *(_reference(bar, m) for bar in bars.values()),
+                *(self.reference(bar, m) for bar in bars.values()),
             ]
             for m in metrics
         ]
@@ -343,6 +356,26 @@ class PartView:
         return "too close" if any(c["enough"] for c in tied) else "too few"
 
 
+class MeanView(PartView):
+    """`document` holds a suite's means in the place of its parts."""
+
+    @property
+    def title(self) -> str:
+        terms = self.part["terms"]
+        noun = "slice" if any(term["slice"] for term in terms) else "part"
+        return f"{self.part['name']}: the mean of {counted(len(terms), noun)}"
+
+    def __init__(self, document: Document, part: PartInfo) -> None:
+        super().__init__(document, part)
+        names = (
+            term["part"] + f" ({term['metric']} × {term['factor']:g})" * (term["factor"] != 1)
+            for term in part["terms"]
+        )
+        self.beside_ranking = (
+            f"Each counts the same, whatever its size: {listed([*dict.fromkeys(names)])}."
+        )
+
+
 def _in_context(suspect: Suspect) -> str:
     if "span" not in suspect:
         return cell(suspect["reference"])[:200]
@@ -353,10 +386,6 @@ def _figure(result: Result, metric: MetricInfo) -> str:
     return (
         words.figure(result["metrics"][metric["name"]], metric["unit"]) if result["scored"] else ""
     )
-
-
-def _reference(bar: Mapping[str, float], metric: MetricInfo) -> str:
-    return words.quantity(bar[metric["name"]], metric["unit"]) if metric["name"] in bar else ""
 
 
 def _price(cost: Mapping[str, Any], key: str) -> str:

@@ -65,6 +65,12 @@ def quantity(value: float | None, unit: str = "rate") -> str:
     return amount(value, unit) + {"rate": "%", "seconds": " s"}.get(unit, "")
 
 
+def as_published(value: float, unit: str = "rate") -> str:
+    if unit == "rate":
+        return f"{round(value * 100, 4)}%"
+    return f"{value:g}" + " s" * (unit == "seconds")
+
+
 def interval(low: float | None, high: float | None, unit: str = "rate") -> str:
     if low is None and high is None:
         return "no interval"

@@ -1,7 +1,7 @@
 """A finished run in the store: a short header, and rows that point at its replies."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import count, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -17,7 +17,7 @@ from earmark.filenames import escape_all, restore_bytes
 from earmark.runner.record import Answer, Exchange, Failure, Record, Trial
 from earmark.runner.store import Store, StoredRun, as_json, reply_from
 from earmark.systems.roles import Input, Profile
-from earmark.tasks.base import Part
+from earmark.tasks.base import Part, Share
 from earmark.tasks.registry import stored_task
 
 FORMAT = 2
@@ -88,6 +88,8 @@ def _header(trial: Trial) -> dict[str, Any]:
         "by": part.by,
         "cluster": part.cluster,
         "published": {name: dict(figures) for name, figures in part.published.items()},
+        "cite": part.cite,
+        "means": list(map(asdict, part.means)),
         "notes": part.notes,
         "repeat": part.repeat,
         "size": len(part.samples),
@@ -119,6 +121,8 @@ def _trial(stored: dict[str, Any], samples: Iterable[Any], systems: dict[str, Pr
         stored["published"],
         tuple(stored["notes"]),
         stored.get("repeat", 1),
+        cite=stored.get("cite", ""),
+        means=tuple(Share(**share) for share in stored.get("means", ())),
     )
     trial = Trial(part, {}, systems, stored["not_applicable"], sequential=stored["sequential"])
     if stored["audio"]:

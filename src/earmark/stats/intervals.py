@@ -59,7 +59,7 @@ def estimate(metric: Metric, counts: Floats, groups: Ints | None = None) -> Esti
             return Estimate(value, value, value) if len(counts) > 1 else Estimate(value)
     else:
         sizes = counts[:, [metric.over[1]]] if metric.over else np.ones((len(counts), 1))
-        t = student(_freedom(totals(sizes, groups)[:, 0]))
+        t = student(freedom(totals(sizes, groups)[:, 0]))
         low, high = _interval(metric, value, error, t, left_out)
         if metric.bounds == (0, 1):
             # Nor do a few samples with nearly the same score prove that all would have it.
@@ -75,7 +75,7 @@ def leave_one_out(metric: Metric, rows: Floats) -> Floats:
     return np.concatenate([metric.value(total - rows[i : i + _ROWS_AT_ONCE]) for i in starts])
 
 
-def _freedom(sizes: Floats) -> int:
+def freedom(sizes: Floats) -> int:
     """Groups of uneven sizes are worth fewer than their number (Kish)."""
     return max(1, round(sizes.sum() ** 2 / (sizes @ sizes)) - 1)
 
@@ -120,13 +120,13 @@ def _wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
 
 
 @cache
-def student(freedom: int, alpha: float = ALPHA) -> float:
+def student(degrees: int, alpha: float = ALPHA) -> float:
     """The size that Student's t passes with chance `alpha`. SciPy costs a second to import."""
-    if freedom > 200:
+    if degrees > 200:
         z = NormalDist().inv_cdf(1 - alpha / 2)
-        return z + (z**3 + z) / (4 * freedom)
-    # With t = sqrt(freedom) tan(angle), the density of the angle is cos(angle)^(freedom - 1).
+        return z + (z**3 + z) / (4 * degrees)
+    # With t = sqrt(degrees) tan(angle), the density of the angle is cos(angle)^(degrees - 1).
     angles = np.linspace(0, math.pi / 2, 20_001)
-    density = np.cos(angles) ** (freedom - 1)
+    density = np.cos(angles) ** (degrees - 1)
     mass = np.concatenate([[0], np.cumsum(density[1:] + density[:-1])])
-    return math.sqrt(freedom) * math.tan(np.interp((1 - alpha) * mass[-1], mass, angles))
+    return math.sqrt(degrees) * math.tan(np.interp((1 - alpha) * mass[-1], mass, angles))

@@ -13,6 +13,7 @@ from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earmark.stats.groups import FEWEST_GROUPS, totals
 from earmark.stats.intervals import ALPHA, Z, leave_one_out
@@ -153,6 +154,18 @@ class Gap:
         return max(1.5, shortfall**2)
 
 
+@dataclass(frozen=True, slots=True)
+class Split:
+    """A difference, group by group: it is the sum of `shares` over the sum of `weights`."""
+
+    difference: float
+    shares: Floats
+    weights: Floats
+    differs: NDArray[np.bool_]
+    units: float
+    """How many things were counted. One of them is the smallest step of a rate."""
+
+
 def compare(
     metric: Metric, a: Floats, b: Floats, groups: Ints | None = None, seed: int = 42
 ) -> Difference | None:
@@ -173,6 +186,12 @@ def gap(
 
     `names` tell the groups, in the order of their numbers, from those of other tests.
     """
+    found = split(metric, a, b, groups)
+    return None if found is None else flipped(metric, found, seed, names)
+
+
+def split(metric: Metric, a: Floats, b: Floats, groups: Ints | None) -> Split | None:
+    """None when the metric is undefined for either system."""
     if not len(a):
         return None
     difference = float(metric.value(a.sum(axis=0)) - metric.value(b.sum(axis=0)))
@@ -191,6 +210,13 @@ def gap(
         shares = weights * difference + (1 - weights) * pull
         shares += weights * (difference - shares.sum())
         differs = (a != b).any(axis=1)
+    units = weights.sum() if metric.over else sizes.sum()
+    return Split(difference, shares, weights, differs, float(units))
+
+
+def flipped(metric: Metric, found: Split, seed: int, names: Sequence[Hashable] = ()) -> Gap:
+    difference, shares, weights = found.difference, found.shares, found.weights
+    differs = found.differs
     named = dict(zip(names, (shares / weights.sum()).tolist(), strict=False))
     counted = differs | (weights != 0)
     shares, weights, differs = shares[counted], weights[counted], differs[counted]
@@ -201,7 +227,7 @@ def gap(
         step = float(np.abs(scaled[differs]).mean())
     else:
         # Not one group differs, so the smallest step there is must stand in: one count.
-        step = (metric.unit == "rate") / float(weights.sum() if metric.over else sizes.sum())
+        step = (metric.unit == "rate") / found.units
     unanimous = metric.unit == "rate" and variance <= 1e-24
     return Gap(
         difference,
@@ -219,7 +245,7 @@ def gap(
     )
 
 
-def halves(shares: Floats, weights: Floats, differs: Floats, seed: int) -> Floats:
+def halves(shares: Floats, weights: Floats, differs: NDArray[np.bool_], seed: int) -> Floats:
     """The difference on many subsets of the groups."""
     # Sorted, so that the order of a file's rows cannot move a p-value.
     order = np.lexsort((shares * (np.sign(shares.sum()) or 1), weights, np.abs(shares), differs))[

@@ -17,6 +17,8 @@ from earmark.errors import InputError, suggest
 from earmark.settings import Key
 from earmark.suites.catalog import locate
 from earmark.suites.columns import find, keep
+from earmark.suites.means import check_directions, shares
+from earmark.suites.row_groups import within_row_groups
 from earmark.suites.schema import Plan, Suite, Tier, Where, read_suite
 from earmark.suites.sources import Pool, Sources, merge
 from earmark.tasks.base import Part, Task
@@ -58,7 +60,7 @@ def build(
 
     plans = {n: _with_lists(p, path.parent, encoding, key / "parts" / n) for n, p in plans.items()}
     data = Sources(suite, path, sources, seed, encoding, dry_run)
-    builder = _Builder(data, level, limit, seed, protocol, settings, conditions, noise)
+    builder = _Builder(suite, data, level, limit, seed, protocol, settings, conditions, noise)
     parts, lacking = [], {}
     for name, plan in plans.items():
         try:
@@ -70,6 +72,7 @@ def build(
     if not parts:
         under = f"with --tier {tier}" if tier else "yet"
         raise InputError(f"{name_or_path} cannot run {under}. {next(iter(lacking.values()))}")
+    check_directions(parts, key / "means")
     parts[-1].notes += tuple(f"{path.stem}/{n} was not run. {need}" for n, need in lacking.items())
     return parts
 
@@ -79,16 +82,10 @@ class _LackingError(Exception):
 
 
 def _choose(suite: Suite, name: str, chosen: list[str], tier: Tier) -> dict[str, Plan]:
-    known = dict.fromkeys(n for part, plan in suite.parts.items() for n in (plan.axis, part) if n)
     for word in chosen:
-        if word not in known:
-            raise InputError(f"{name} has no part {word!r}. {suggest(word, known)}")
-    plans = {
-        part: plan
-        for part, plan in suite.parts.items()
-        if (part in chosen or (plan.default and (plan.axis in chosen or not chosen)))
-        and (not tier.parts or part in tier.parts)
-    }
+        if word not in suite.names:
+            raise InputError(f"{name} has no part {word!r}. {suggest(word, suite.names)}")
+    plans = {n: plan for n, plan in suite.named(chosen).items() if n in (tier.parts or suite.parts)}
     if not plans:
         names = ", ".join(f"{name}/{part}" for part in tier.parts or suite.parts)
         raise InputError(f"That leaves no part of {name} to run. Choose from: {names}.")
@@ -143,6 +140,7 @@ def _filtered(pool: Pool, where: Where, key: Key) -> Pool:
 
 @dataclass
 class _Builder:
+    suite: Suite
     sources: Sources
     tier: Tier
     limit: int | None
@@ -171,12 +169,18 @@ class _Builder:
         if not (samples := keep(pool.samples, self.tier.where, Key(key.file, "tiers"), own=False)):
             raise _LackingError("None of its rows is in that tier.")
         size = (self.tier.size or plan.size) if self.limit is None else self.limit
+        samples, spared = within_row_groups(samples, self.tier.row_groups, self.seed)
         samples = take(samples, None if size == "all" else size, self.seed, strata, plan.equal)
         # Others' figures say nothing about other data, or about one tier of this.
-        published = {} if pool.own or self.tier.where else plan.published
+        comparable = not (pool.own or self.tier.where)
+        published = plan.published if comparable else {}
         if not self.settings:  # A user's setting may take a metric away.
             _check_metrics(published, task, key / "published")
         conditions, noise_notes = self._conditions(plan, key / "conditions")
+        notes = [*([] if pool.own else plan.notes), *pool.notes, *noise_notes, *spared]
+        means = shares(
+            self.suite, name, task, pool, key, comparable=comparable, strict=not self.settings
+        )
         return Part(
             name,
             task,
@@ -185,18 +189,16 @@ class _Builder:
             by=tuple(c for name in plan.by if (c := present(name, "by"))),
             cluster=cluster,
             published=published,
-            notes=tuple(
-                dict.fromkeys([*([] if pool.own else plan.notes), *pool.notes, *noise_notes])
-            ),
+            notes=tuple(dict.fromkeys(notes)),
+            cite=plan.cite,
+            means=tuple(means),
         )
 
     def _pool(self, plan: Plan, key: Key) -> Pool:
         if isinstance(plan.sources, dict):
             pools = {"": self._stimuli(plan.sources, plan.stimuli or {})}
         else:
-            configs = plan.where.get("config")
-            wanted = configs if isinstance(configs, list) else None
-            pools = {name: self.sources.read(name, wanted) for name in plan.sources}
+            pools = {name: self.sources.read(name, plan.where) for name in plan.sources}
         pool = merge(
             {n: _filtered(p, plan.where, key / "where") for n, p in pools.items()}, len(pools) > 1
         )

@@ -12,8 +12,9 @@ from msgspec import Meta
 from earmark.audio.conditions import WHITE, uses_noise
 from earmark.data.encoding import read_text
 from earmark.errors import InputError, suggest
-from earmark.protocols import PROTOCOLS, Protocol
+from earmark.protocols import PROTOCOLS
 from earmark.settings import Key, read
+from earmark.suites.overlays import written_out
 from earmark.tasks.registry import kinds
 from earmark.text.language import canonical
 
@@ -60,7 +61,7 @@ class Source:
     needs: str | None = None
     """For data that only the user can supply: how to get it."""
     config: list[str] = field(default_factory=list)
-    split: str | None = None
+    split: list[str] = field(default_factory=list)
     revision: str | None = None
     files: list[str] = field(default_factory=list)
     audio: list[str] = field(default_factory=list)
@@ -88,6 +89,14 @@ class Conditions:
 
 
 @dataclass(frozen=True)
+class Gives:
+    """What a part gives to a mean, where that is not the mean's own metric as it stands."""
+
+    metric: str | None = None
+    factor: Annotated[float, Meta(gt=0, le=1e6, description="a number above 0")] = 1.0
+
+
+@dataclass(frozen=True)
 class Plan:
     """One part of a suite, before any data is read."""
 
@@ -109,6 +118,8 @@ class Plan:
     by: list[str] = field(default_factory=list)
     cluster: str | None = None
     published: dict[str, dict[str, float]] = field(default_factory=dict)
+    cite: str = ""
+    gives: Gives = Gives()
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -117,10 +128,23 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Mean:
+    """An unweighted mean of parts or, with `over`, of their slices by that column."""
+
+    parts: list[str] = field(default_factory=list)
+    metric: str | None = None
+    over: str | None = None
+    published: dict[str, float] = field(default_factory=dict)
+    cite: str = ""
+
+
+@dataclass(frozen=True)
 class Tier:
     parts: list[str] = field(default_factory=list)
     where: Where = field(default_factory=dict)
     size: Size | None = None
+    row_groups: Count | None = None
+    """Samples come from only so many row groups of a part's Parquet files, to download less."""
 
 
 @dataclass(frozen=True)
@@ -158,6 +182,21 @@ class Suite:
     """What to compare: a list as for `-s`, or names, each for a system or a table of settings."""
     decision: Deciding = Deciding()
     run: Running = Running()
+    means: dict[str, Mean] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        """Of the parts and their axes."""
+        found = (name for part, plan in self.parts.items() for name in (plan.axis, part) if name)
+        return list(dict.fromkeys(found))
+
+    def named(self, names: Collection[str]) -> dict[str, Plan]:
+        """The parts that these names of parts and axes mean. No name means the default ones."""
+        return {
+            part: plan
+            for part, plan in self.parts.items()
+            if part in names or (plan.default and (plan.axis in names or not names))
+        }
 
 
 def read_suite(path: Path, protocol: str = "default") -> Suite:
@@ -170,28 +209,11 @@ def read_suite(path: Path, protocol: str = "default") -> Suite:
     suites: dict[str, Suite] = {}
     for name, rules in PROTOCOLS.items():
         place = Key(f"{path} (under `{rules.suite_table}`)") if rules.suite_table else key
-        suites[name] = read(Suite, _under(document, rules, key), place)
+        suites[name] = read(Suite, written_out(document, rules, key), place)
         _check(suites[name], place)
     if protocol not in suites:
         raise key.fault(f"there is no protocol {protocol!r}. {suggest(protocol, suites)}")
     return suites[protocol]
-
-
-def _under(document: dict[str, Any], protocol: Protocol, key: Key) -> dict[str, Any]:
-    """The document with each protocol's table dropped, or laid over the table that holds it."""
-    result = dict(document)
-    for section in {"sources", "parts"} & set(document):
-        result[section] = read(dict[str, dict[str, Any]], document[section], key / section)
-        for name, table in result[section].items():
-            own = {
-                title: read(dict[str, Any], table.pop(title), key / section / name / title)
-                for title in {rules.suite_table for rules in PROTOCOLS.values()} & set(table)
-            }
-            for entry, value in own.get(protocol.suite_table, {}).items():
-                old = table.get(entry)
-                both = isinstance(old, dict) and isinstance(value, dict)
-                table[entry] = old | value if both else value
-    return result
 
 
 def _check(suite: Suite, key: Key) -> None:
@@ -204,6 +226,10 @@ def _check(suite: Suite, key: Key) -> None:
         _check_plan(plan, suite, key / "parts" / name)
     for name, tier in suite.tiers.items():
         _known(tier.parts, suite.parts, "part", key / "tiers" / name / "parts")
+    for name, mean in suite.means.items():
+        _known(mean.parts, suite.names, "part", key / "means" / name / "parts")
+        if name in suite.parts:
+            raise (key / "means" / name).fault("a part has that name too.")
 
 
 def _check_source(source: Source, suite: Suite, key: Key) -> None:

@@ -1,11 +1,10 @@
 """A suite's sources: from the hub, from a local copy, or a user's own data in their place."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from earmark.audio.clip import Clip
 from earmark.audio.files import FileClip
@@ -24,7 +23,7 @@ from earmark.errors import InputError, suggest
 from earmark.hashing import draw
 from earmark.settings import Key
 from earmark.suites.columns import derive, find, keep
-from earmark.suites.schema import Join, Source, Suite
+from earmark.suites.schema import Join, Source, Suite, Where
 from earmark.text.language import canonical
 
 
@@ -59,7 +58,7 @@ class Sources:
         self._dry_run = dry_run
         self._reading = ReadOptions(encoding=encoding)
         self._repos: dict[str, Repo | None] = {}
-        self._pools: dict[tuple[str, str | None], Pool] = {}
+        self._pools: dict[tuple[str, str | None, str | None], Pool] = {}
 
     def supplied(self, name: str) -> bool:
         return name in self._given
@@ -72,28 +71,39 @@ class Sources:
         others = [*source.audio_in.values(), *([source.join.source] if source.join else [])]
         return next(filter(None, map(self.lacking, others)), None)
 
-    def read(self, name: str, configs: Sequence[Any] | None = None) -> Pool:
-        """A source's samples. Of a source with several configs, only `configs` are read."""
-        listed = self._sources[name].config
-        if len(listed) < 2 or self._repo(name) is None:
-            return self._pool(name, listed[0] if listed else None)
-        return merge({c: self._pool(name, c) for c in listed if configs is None or c in configs})
+    def read(self, name: str, where: Where | None = None) -> Pool:
+        """A source's samples. Of several configs or splits, only those in `where` are read."""
+        source = self._sources[name]
+        if self._repo(name) is None:
+            return self._pool(name, None, None)
 
-    def _pool(self, name: str, config: str | None) -> Pool:
-        if (name, config) not in self._pools:
+        def pooled(column: str, listed: list[str], one: Callable[[str | None], Pool]) -> Pool:
+            if len(listed) < 2:
+                return one(listed[0] if listed else None)
+            wanted = (where or {}).get(column)
+            return merge({x: one(x) for x in listed if not isinstance(wanted, list) or x in wanted})
+
+        return pooled(
+            "config",
+            source.config,
+            lambda config: pooled("split", source.split, partial(self._pool, name, config)),
+        )
+
+    def _pool(self, name: str, config: str | None, split: str | None) -> Pool:
+        if (name, config, split) not in self._pools:
             source, key = self._sources[name], Key(str(self._path)) / "sources" / name
             try:
                 if (repo := self._repo(name)) and source.channel is not None:
                     raise InputError("`channel` cannot be taken from data in the hub's layout.")
-                pool = self._table(name) if repo is None else _split(repo, source, config)
+                pool = self._table(name) if repo is None else _split(repo, source, config, split)
             except InputError as error:
                 place = Key(f"--source {name}") if name in self._given else key
                 raise place.fault(str(error)) from error
             if pool.own:
                 pool.notes.append(f"Data: {self._given[name]}, in place of the suite's {name}.")
             self._shape(pool, source, key)
-            self._pools[name, config] = pool
-        return self._pools[name, config]
+            self._pools[name, config, split] = pool
+        return self._pools[name, config, split]
 
     def _repo(self, name: str) -> Repo | None:
         """The source's files in the hub's layout, or None when it is ordinary data."""
@@ -201,10 +211,11 @@ def merge(pools: Mapping[str, Pool], prefix: bool = True) -> Pool:
     )
 
 
-def _split(repo: Repo, source: Source, config: str | None) -> Pool:
-    split = read_split(repo, config, source.split, source.files)
+def _split(repo: Repo, source: Source, config: str | None, name: str | None) -> Pool:
+    split = read_split(repo, config, name, source.files)
     audio = split.audio_columns(source.audio)
     extra = {"config": config} if config else {}
+    extra |= {"split": name} if name and len(source.split) > 1 else {}
     samples = [
         Sample(
             row["id"], tuple(row[c] for c in audio), split.fields(row) | extra, split.name, number

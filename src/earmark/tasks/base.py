@@ -260,6 +260,23 @@ class AlignedTask(Task):
         """The tokens of one text."""
 
 
+@dataclass(frozen=True, slots=True)
+class Share:
+    """What a part gives to one of its suite's unweighted means."""
+
+    mean: str
+    metric: str
+    factor: float
+    parts: int
+    """How many parts the whole mean has."""
+    over: str | None
+    """A column, each of whose values gives a term. Without it the part gives one."""
+    slices: int
+    """How many terms all the part's rows would give. A small sample may lack some."""
+    published: Mapping[str, float]
+    cite: str
+
+
 @dataclass
 class Part:
     """One task on one set of samples. A manifest makes one part, and a suite makes several."""
@@ -281,6 +298,9 @@ class Part:
     """Under `--repeats`, a run has the part once for each asking, under the same name."""
     metric: str | None = None
     """What to rank by, in place of the task's first metric, if the task has it."""
+    cite: str = ""
+    """Where and when the `published` figures appeared."""
+    means: tuple[Share, ...] = ()
 
     @property
     def metrics(self) -> tuple[Metric, ...]:

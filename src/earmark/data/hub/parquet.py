@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
+from earmark.audio.clip import Clip
 from earmark.data.hub import cache
 from earmark.data.hub.clip import HubClip
 from earmark.data.hub.lengths import guess_seconds
@@ -73,7 +74,7 @@ class Shard:
                 row[name] = HubClip(repo, cell, f"{self._name}, row {number + 1}")
 
     def fetch(self, column: int, row: int) -> Path:
-        target, group = self._target(column, row), self._group(row)
+        target, group = self._target(column, row), self.group(row)
         with self._locks.setdefault((column, group), threading.Lock()):
             if piece := self.piece(column, row):
                 with piece.held():
@@ -86,11 +87,11 @@ class Shard:
     def piece(self, column: int, row: int) -> Piece | None:
         if not isinstance(self._repo, Remote) or self._target(column, row).is_file():
             return None
-        chunk = self._chunks[column][self._group(row)]
+        chunk = self._chunks[column][self.group(row)]
         return self._repo.piece(self._path, chunk.start, chunk.end)
 
     def guess_seconds(self, column: int, row: int) -> float:
-        group = self._group(row)
+        group = self.group(row)
         chunk = self._chunks[column][group]
         mean = chunk.unpacked / (self._starts[group + 1] - self._starts[group])
         # Of several recordings in a row, there is no telling which one a column describes.
@@ -100,7 +101,7 @@ class Shard:
     def _target(self, column: int, row: int) -> Path:
         return self._folder / f"{column}-{row}"
 
-    def _group(self, row: int) -> int:
+    def group(self, row: int) -> int:
         return bisect_right(self._starts, row) - 1
 
     @cached_property
@@ -181,6 +182,13 @@ class _Cell:
 
     def guess_seconds(self) -> float:
         return self.shard.guess_seconds(self.column, self.row)
+
+
+def row_group(clip: Clip) -> tuple[Shard, int] | None:
+    """What must be downloaded whole for this clip, if it is packed with others."""
+    if isinstance(clip, HubClip) and isinstance(cell := clip.origin, _Cell):
+        return cell.shard, cell.shard.group(cell.row)
+    return None
 
 
 class _Ranges(io.RawIOBase):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from earmark.report import glossary, words
 from earmark.report.decision import subject
 from earmark.report.document import Document
+from earmark.report.figures import has_sections
 from earmark.text.prose import counted
 
 
@@ -26,9 +27,9 @@ class Opening:
 def opening(document: Document) -> Opening:
     decision, verdict = document.get("decision"), document["verdict"]
     decided = decision["sentences"] if decision and decision["criteria"] else []
-    by_part = len(document["parts"]) > 1 and "plan" not in document and "assistants" not in document
+    by_part = has_sections(document) and "plan" not in document and "assistants" not in document
     if by_part:
-        verdict = decided or ["The verdict, part by part"]
+        verdict = decided or (verdict[:1] if "means" in document else ["The verdict, part by part"])
     headline, *rest = verdict or ["The figures"]
     split = max(len(decided) - 1, 0)
     return Opening(

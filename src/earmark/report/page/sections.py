@@ -85,10 +85,7 @@ class Section:
                 Standing(shown, view.marked(result), figures, bar, colour(index), faults(result))
             )
         for name, values in references.items():
-            figures = [
-                (words.quantity(values[m["name"]], m["unit"]) if m["name"] in values else "", "")
-                for m in view.headline
-            ]
+            figures = [(view.reference(values, m), "") for m in view.headline]
             rows.append(Standing("", name, figures, place(*[values[key]] * 3), None))
         return rows
 

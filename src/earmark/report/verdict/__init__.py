@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from earmark.report.criteria import Criteria
 from earmark.report.decision import contest_of, decide
-from earmark.report.document import Document, PartInfo
-from earmark.report.figures import has_none
+from earmark.report.document import Document, PartInfo, of_means
+from earmark.report.figures import has_none, has_sections
 from earmark.report.verdict import advice, conditions, gaps, ranking, unreferenced
 
 
@@ -20,9 +20,10 @@ def add_verdict(document: Document, criteria: Criteria) -> None:
         elif not contest.unreferenced:
             among_equals = list(advice.cheapest(contest, decision))
     sentences = []
-    for part in document["parts"]:
-        label = f"{part['name']}: " if len(document["parts"]) > 1 else ""
-        sentences += [label + sentence for sentence in _sentences(document, part)]
+    for view in (of_means(document), document):
+        for part in view["parts"]:
+            label = f"{part['name']}: " if has_sections(document) else ""
+            sentences += [label + sentence for sentence in _sentences(view, part)]
     document["verdict"] = [*opening, *sentences[:1], *among_equals, *sentences[1:]]
     document["verdict"] += unreferenced.next_step(document)
 

@@ -1,0 +1,90 @@
+"""The unweighted mean of several figures, each of which is resampled within its own data.
+
+Terms may share groups, as two slices share a speaker. Such a group moves all its terms at once.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmark.stats import paired
+from earmark.stats.groups import FEWEST_GROUPS, totals
+from earmark.stats.intervals import Estimate, Z, freedom, leave_one_out, student
+from earmark.stats.metric import Floats, Ints, Metric
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """One figure of a mean."""
+
+    metric: Metric
+    factor: float
+    groups: Ints
+    """Each sample's group, by a number that means the same in every term."""
+
+
+def estimate(terms: Sequence[Term], counts: Sequence[Floats], own: Sequence[Estimate]) -> Estimate:
+    """The mean's interval from the terms' `own`, which keeps their skew (Zou and Donner, 2008)."""
+    if any(found.value is None for found in own):
+        return Estimate(None)
+    factors = np.array([term.factor for term in terms]) / len(terms)
+    values, lows, highs = np.array([(e.value, e.low, e.high) for e in own], np.float64).T * factors
+    mean = float(values.sum())
+    if np.isnan([lows, highs]).any():
+        return Estimate(mean)
+    together = _correlations(terms, counts)
+    below, above = (math.sqrt(max(0.0, x @ together @ x)) for x in (values - lows, highs - values))
+    return Estimate(mean, mean - below, mean + above)
+
+
+def _correlations(terms: Sequence[Term], counts: Sequence[Floats]) -> Floats:
+    """How the terms move together, by the jackknife over the groups that they share."""
+    members = [np.unique(term.groups) for term in terms]
+    shared = np.flatnonzero(np.bincount(np.concatenate(members)) > 1)
+    pulls = np.zeros((len(terms), len(shared)))
+    for row, term, groups, table in zip(pulls, terms, members, counts, strict=True):
+        left_out = leave_one_out(term.metric, totals(table, term.groups))
+        pull = np.nan_to_num(left_out - term.metric.value(table.sum(axis=0)))
+        if (size := math.sqrt(pull @ pull)) > 1e-12:
+            kept = np.isin(groups, shared)
+            row[np.searchsorted(shared, groups[kept])] = pull[kept] / size
+    together = pulls @ pulls.T
+    np.fill_diagonal(together, 1.0)
+    return together
+
+
+def gap(
+    metric: Metric, terms: Sequence[Term], pairs: Sequence[tuple[Floats, Floats]], seed: int
+) -> paired.Gap | None:
+    """a minus b in the mean, which `metric` describes. Each term has the counts of both.
+
+    The terms are fixed, and not drawn, so that one term has a larger gap than another is no noise.
+    That is taken out of each term that has enough groups to show its own spread, and the spread is
+    widened as Student's t would widen it (Banerjee, 1961).
+    """
+    size = 1 + max(int(term.groups.max(initial=0)) for term in terms)
+    shares, weights, levelled, differs = np.zeros((4, size))
+    level = 0.0
+    for term, (a, b) in zip(terms, pairs, strict=True):
+        if (split := paired.split(term.metric, a, b, term.groups)) is None:
+            return None
+        weight = split.weights / split.weights.sum() / len(terms)
+        share = term.factor * split.shares / split.weights.sum() / len(terms)
+        groups = np.unique(term.groups)
+        if (count := np.count_nonzero(weight)) >= FEWEST_GROUPS:
+            level += share.sum()
+            levelled[groups] += weight
+            share -= term.factor * split.difference * weight
+            share *= student(freedom(weight)) / Z * math.sqrt(count / (count - 1))
+        shares[groups] += share
+        weights[groups] += weight
+        differs[groups] += split.differs
+    if levelled.any():
+        shares += level * levelled / levelled.sum()
+    difference = round(float(shares.sum()), 15)
+    samples = sum(len(term.groups) for term in terms)
+    return paired.flipped(
+        metric, paired.Split(difference, shares, weights, differs > 0, samples), seed
+    )

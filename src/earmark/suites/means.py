@@ -1,0 +1,45 @@
+"""What each part of a suite gives to the suite's means."""
+
+from collections.abc import Iterator, Sequence
+
+from earmark.errors import suggest
+from earmark.settings import Key
+from earmark.suites.columns import find
+from earmark.suites.schema import Suite
+from earmark.suites.sources import Pool
+from earmark.tasks.base import Part, Share, Task
+
+
+def shares(
+    suite: Suite, name: str, task: Task, pool: Pool, key: Key, *, comparable: bool, strict: bool
+) -> Iterator[Share]:
+    """`comparable` data is the suite's own. Unless `strict`, a metric may have been taken away."""
+    gives, known = suite.parts[name].gives, [m.name for m in task.metrics if not m.level]
+    for title, mean in suite.means.items():
+        if name not in (members := suite.named(mean.parts)):
+            continue
+        metric = gives.metric or mean.metric or task.metrics[0].name
+        if metric not in known and strict:
+            raise (key / "gives").fault(
+                f"it has no metric {metric!r} for the mean {title}. {suggest(metric, known)}"
+            )
+        over = mean.over and find(pool.samples, mean.over, key, pool.own)
+        slices = {str(sample.fields.get(over)) for sample in pool.samples} if over else {""}
+        published = mean.published if comparable else {}
+        yield Share(
+            title, metric, gives.factor, len(members), over, len(slices), published, mean.cite
+        )
+
+
+def check_directions(parts: Sequence[Part], key: Key) -> None:
+    """The mean of an error rate and an accuracy would say nothing."""
+    seen: dict[str, tuple[str, str]] = {}
+    for part in parts:
+        for share in part.means:
+            for metric in (m for m in part.task.metrics if m.name == share.metric):
+                first, better = seen.setdefault(share.mean, (metric.name, metric.better))
+                if metric.better != better or better == "neither":
+                    raise (key / share.mean).fault(
+                        "its metrics must all be better higher, or all lower, and "
+                        f"{first} and {metric.name} (of {part.name}) are not."
+                    )

@@ -1,0 +1,49 @@
+"""A suite file's shorthands, written out: a part for each config, and a protocol's tables."""
+
+from typing import Any
+
+from earmark.protocols import PROTOCOLS, Protocol
+from earmark.settings import Key, read
+
+Table = dict[str, Any]
+_CONFIG = "{config}"
+
+
+def written_out(document: Table, protocol: Protocol, key: Key) -> Table:
+    """The document with each protocol's table dropped, or laid over the table that holds it."""
+    result = dict(document)
+    titles = {rules.suite_table for rules in PROTOCOLS.values()}
+    for section in {"sources", "parts", "means"} & set(document):
+        tables = result[section] = read(dict[str, Table], document[section], key / section)
+        for name, table in tables.items():
+            own = {
+                title: read(Table, table.pop(title), key / section / name / title)
+                for title in titles & set(table)
+            }
+            tables[name] = _over(table, own.get(protocol.suite_table, {}))
+    if "parts" in result:
+        result["parts"] = _each_config(result["parts"], result.get("sources", {}), key / "parts")
+    return result
+
+
+def _over(table: Table, other: Table) -> Table:
+    """The other's keys replace the table's, except that two tables are merged."""
+    both = [k for k, v in other.items() if isinstance(v, dict) and isinstance(table.get(k), dict)]
+    return table | other | {k: table[k] | other[k] for k in both}
+
+
+def _each_config(parts: dict[str, Table], sources: dict[str, Table], key: Key) -> dict[str, Table]:
+    """A part with `{config}` in its name is one for each config. One of those may add keys."""
+    found: dict[str, Table] = {}
+    for name, table in parts.items():
+        if _CONFIG not in name:
+            found.setdefault(name, table)
+            continue
+        names = read(list[str], table.get("sources", []), key / name / "sources")
+        source = sources.get(names[0], {}) if len(names) == 1 else {}
+        if not (configs := read(list[str], source.get("config", []), key / name / "sources")):
+            raise (key / name / "sources").fault("name one source, which has `config`.")
+        for config in configs:
+            own = name.replace(_CONFIG, config)
+            found[own] = _over(_over(table, {"where": {"config": config}}), parts.get(own, {}))
+    return found
