@@ -39,7 +39,7 @@ def ask(
                     lease.end()
                     settings.progress.advance(name, lease.called)
 
-        with Store(settings.store) as store:
+        with Store(settings.store, create=not settings.dry_run) as store:
             async with Dispatcher(store, settings) as dispatcher, asyncio.TaskGroup() as group:
                 memory = dispatcher.memory()
                 jobs = [group.create_task(one(request)) for request in requests]
