@@ -179,6 +179,8 @@ class Lane:
         limit = self._timeout(seconds)
         if limit and request.live:  # Playing the audio takes none of the system's time.
             limit += seconds + request.live.tail(seconds)
+        elif limit and self.system.paced:
+            limit += seconds
         try:
             async with asyncio.timeout(limit):
                 reply = await self._worker.reply(request)
@@ -194,7 +196,7 @@ class Lane:
         elapsed = time.perf_counter() - started
         try:
             reply = storable(reply, (*self.system.secrets(), *self._never_spoken))
-            untimed = request.live or (request.job and request.job.inherited)
+            untimed = request.live or self.system.paced or (request.job and request.job.inherited)
             latency = None if untimed else elapsed if reply.latency is None else reply.latency
             seconds = reply.seconds or seconds
             return priced(self.system, replace(reply, latency=latency, seconds=seconds))

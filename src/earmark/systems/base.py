@@ -245,6 +245,8 @@ class System(ABC):
     """Seconds for one whole call, unless the user says otherwise. None is the runner's default."""
     queues: bool = False
     """Calls wait their turn inside it, and each is bounded, so no time-out applies."""
+    paced: bool = False
+    """It is sent audio at the pace of speech, which is no part of a time-out. It has no latency."""
     longest: float | None = None
     """The most seconds of audio in one call. Longer clips are transcribed in pieces."""
     has_jobs: bool = False

@@ -34,6 +34,8 @@ from earmark.systems.redaction import is_placeholder, redact, spellings
 # Less audio than this is encoded sooner than a thread could be handed the work.
 _INLINE_SECONDS = 30
 _TIDY_SECONDS = 10
+NOWHERE = "https://unset.invalid"
+"""The base URL of a service that has no usual one, until the user gives it. Nothing is sent."""
 
 
 @dataclass(eq=False, repr=False)
@@ -50,6 +52,10 @@ class Hosted(System):
     key_variables: ClassVar[tuple[str, ...]]
     base_variable: ClassVar[str] = ""
     default_base: ClassVar[str]
+    address_advice: ClassVar[str] = ""
+    """What to set while the base URL is `NOWHERE`."""
+    model_pattern: ClassVar[str] = ".*"
+    """The models of a service that has no field in which to refuse a wrong one."""
     capacity: ClassVar[int] = 24_000_000
     """The most bytes of audio in one request."""
     only_rate: ClassVar[int | None] = None
@@ -73,7 +79,7 @@ class Hosted(System):
         _check_extra(self.extra, self.reserved)
         written = self.base_url or os.environ.get(self.base_variable, "").strip()
         source = "`base_url`" if self.base_url else self.base_variable
-        self.endpoint = Endpoint(written or self.default_base, source)
+        self.endpoint = Endpoint(written or self.usual_base(), source)
         self.longest = seconds_within(self.capacity, self.only_rate)
         self._price = self.listed() if self.price in (None, "list") else read_price(self.price)
         self._chores: set[asyncio.Task[None]] = set()
@@ -97,8 +103,20 @@ class Hosted(System):
         """Where the key is looked for."""
         return (self.api_key_env,) if self.api_key_env else self.key_variables
 
+    def usual_base(self) -> str:
+        """The maker's own address, which may depend on a region."""
+        return self.default_base
+
     def needs_key(self) -> bool:
-        return self.endpoint.url == self.default_base
+        return self.endpoint.url == self.usual_base()
+
+    def signs_in(self) -> bool:
+        """Whether the credentials come from the maker's library, and not from a variable."""
+        return False
+
+    def cautions(self) -> Iterator[str]:
+        """What a reader of its figures must know, as sentences that follow the system's name."""
+        return iter(())
 
     def listed(self) -> Price | None:
         """The list price that applies."""
@@ -133,8 +151,13 @@ class Hosted(System):
 
     async def open(self) -> None:
         key, names = self._key(), " or ".join(self.variables())
-        if not key and (self.api_key_env or self.needs_key()):
-            raise StopError(f"No API key: set {names}.")
+        advice = f" {self.address_advice}" * (self.endpoint.origin == NOWHERE)
+        if not key and (self.api_key_env or self.needs_key()) and (advice or not self.signs_in()):
+            raise StopError(f"No API key: set {names}.{advice}")
+        if advice:
+            raise StopError(advice.strip())
+        if not re.fullmatch(self.model_pattern, self.model, re.IGNORECASE):
+            raise StopError(f"{self.provider} has no model {self.model!r}. Try {self.example}.")
         if not re.fullmatch("[!-~]*", key):
             raise StopError(f"The key in {names} has a space, a line break or a non-ASCII sign.")
         from earmark.systems.hosted.connection import Connection

@@ -3,15 +3,17 @@
 import io
 import json
 import os
+import re
 import ssl
 import sys
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
 import truststore
+from yarl import URL
 
 from earmark.systems.base import CallError, GarbledError, RetryError, StopError
 from earmark.systems.hosted.endpoint import Endpoint, credentials
@@ -45,7 +47,7 @@ class Connection:
         self._diagnose, self._reports_error = diagnose, reports_error
         # aiohttp's `trust_env` would look the proxy up again, in a thread, for every request.
         self._proxy = endpoint.proxy()
-        self._secrets = tuple(secrets)
+        self._secrets, self._passing = tuple(secrets), list[str]()
         if self._proxy:
             if not self._proxy.startswith(("http://", "https://")):
                 raise StopError("The proxy in the environment must be an http:// or https:// URL.")
@@ -64,9 +66,23 @@ class Connection:
     async def close(self) -> None:
         await self._session.close()
 
+    def authorize(self, headers: Mapping[str, str], secrets: Iterable[str]) -> None:
+        """Send these headers from now on, and hide these secrets as well as the earlier ones."""
+        self._headers = self._headers | dict(headers)
+        self._secrets = tuple(dict.fromkeys((*secrets, *self._secrets)))
+
+    @contextmanager
+    def hiding(self, secret: str) -> Iterator[None]:
+        """Keep a secret that serves for one request, such as a signature, out of its errors."""
+        self._passing.append(secret)
+        try:
+            yield
+        finally:
+            self._passing.remove(secret)
+
     def quote(self, text: str) -> str:
         """A service's words as one short line. Redacted first, so that no half of a key is left."""
-        line = " ".join(redact(text, self._secrets)[:2000].split())
+        line = " ".join(redact(text, (*self._passing, *self._secrets))[:2000].split())
         line = "".join(filter(str.isprintable, line))
         return line if len(line) <= 400 else f"{line[:400]}…"
 
@@ -111,13 +127,17 @@ class Connection:
             raise self._broken(error) from None
 
     async def upgrade(
-        self, path: str, query: Iterable[tuple[str, str]] = ()
+        self, path: str, query: Iterable[tuple[str, str]] | str = ()
     ) -> aiohttp.ClientWebSocketResponse:
-        """The handshake of a WebSocket. `websocket.connect` wraps what it returns."""
+        """The handshake of a WebSocket. `websocket.connect` wraps what it returns.
+
+        A `query` that is a string is the whole query, and goes byte for byte, as a signed one must.
+        """
+        url = self.endpoint.url + path
         try:
             return await self._session.ws_connect(
-                self.endpoint.url + path,
-                params=[*self.endpoint.query, *query],
+                URL(f"{url}?{query}", encoded=True) if isinstance(query, str) else url,
+                params=None if isinstance(query, str) else [*self.endpoint.query, *query],
                 headers=self._headers,
                 proxy=self._proxy,
                 timeout=aiohttp.ClientWSTimeout(ws_close=_CLOSE_SECONDS),
@@ -192,7 +212,8 @@ class Connection:
             aiohttp.ClientHttpProxyError,
             aiohttp.InvalidURL,
         )
-        cause = self.quote(str(error) or type(error).__name__)
+        # aiohttp quotes the URL, whose query may be signed, in a spelling of its own.
+        cause = self.quote(re.sub(r"\?\S+", "", str(error)) or type(error).__name__)
         if isinstance(error, unreachable) and not self._reached:
             route = " through the proxy" if self._proxy else ""
             if isinstance(error, aiohttp.ClientConnectorCertificateError):

@@ -17,6 +17,7 @@ _MESSAGE_PATHS = (
     ("errors", 0, "message"),
     ("err_msg",),
     ("message",),
+    ("Message",),
     ("detail",),
 )
 _AFTER_THE_WORK = (499, 502, 504, 520, 524, 598)

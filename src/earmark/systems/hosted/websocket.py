@@ -24,8 +24,21 @@ class Socket:
         with suppress(ConnectionError, aiohttp.ClientConnectionError):
             await self._line.send_frame(orjson.dumps(message), aiohttp.WSMsgType.TEXT)
 
+    async def send_bytes(self, data: bytes) -> None:
+        """As `send`, for a binary frame."""
+        with suppress(ConnectionError, aiohttp.ClientConnectionError):
+            await self._line.send_bytes(data)
+
     async def receive(self) -> dict[str, Any]:
         """The next JSON object, from a text or a binary frame. Raises `ClosedError` at the end."""
+        if not isinstance(message := parse_json(data := await self.receive_bytes()), dict):
+            words, host = self._http.quote(data.decode(errors="replace")), self._http.endpoint.host
+            raise GarbledError(f"{host} sent no whole JSON object: {words}", RetryError.tries)
+        self.received.append(message)
+        return message
+
+    async def receive_bytes(self) -> bytes:
+        """The next frame as it came, which is not kept in `received`."""
         frame, host = await self._line.receive(), self._http.endpoint.host
         if frame.type is aiohttp.WSMsgType.CLOSE:
             reason = self._http.quote(frame.extra or "")
@@ -33,20 +46,16 @@ class Socket:
             raise ClosedError(f"{words.rstrip('.')}.", frame.data, reason)
         if frame.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
             raise ClosedError(f"The socket to {host} broke off.")
-        data = frame.data.encode() if isinstance(frame.data, str) else frame.data
+        data: bytes = frame.data.encode() if isinstance(frame.data, str) else frame.data
         self._size += len(data)
         if self._size > LARGEST_REPLY:
             raise too_large()
-        if not isinstance(message := parse_json(data), dict):
-            words = self._http.quote(data.decode(errors="replace"))
-            raise GarbledError(f"{host} sent no whole JSON object: {words}", RetryError.tries)
-        self.received.append(message)
-        return message
+        return data
 
 
 @asynccontextmanager
 async def connect(
-    http: Connection, path: str, query: Iterable[tuple[str, str]] = ()
+    http: Connection, path: str, query: Iterable[tuple[str, str]] | str = ()
 ) -> AsyncIterator[Socket]:
     """A socket at `path` under the base URL, with the key, proxy and TLS of the other calls."""
     async with await http.upgrade(path, query) as line:
