@@ -17,6 +17,15 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+os.environ["NO_GCE_CHECK"] = "true"  # google-auth reads it once, when it is imported.
+CLOUDS = ("AWS_", "AZURE_", "CLOUDSDK_", "GOOGLE_", "SPEECH_", "OPENAI_API_VERSION")
+CLOUD_FILES = (
+    "AWS_CONFIG_FILE",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "BOTO_CONFIG",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+)
+
 
 @pytest.fixture(scope="session")
 def shared() -> Path:
@@ -37,5 +46,10 @@ def isolated(tmp_path, monkeypatch):
     """Each test runs in an empty folder, and cannot spend a developer's own keys."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")):
+        if name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")) or name.startswith(CLOUDS):
             monkeypatch.delenv(name)
+    # The clouds' libraries must read no file of the developer's, and ask no metadata address.
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
+    for name in CLOUD_FILES:
+        monkeypatch.setenv(name, str(tmp_path / "no-credentials"))
