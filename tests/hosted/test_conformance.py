@@ -21,6 +21,9 @@ CHATS = ["openai", "gemini", "anthropic"]
 TRANSCRIBERS = [name for name in SERVICES if name not in CHATS]
 
 
+WITHOUT_TEMPERATURE = ["deepgram", "speechmatics", "soniox", "gladia", "revai"]
+
+
 def over(names):
     return pytest.mark.parametrize("service", [ROUTES[name] for name in names], ids=list(names))
 
@@ -43,7 +46,7 @@ def test_the_reply_is_the_services_text(serve, service, text):
     assert system.cost(reply.usage) > 0
 
 
-@over(["deepgram", "assemblyai", *CHATS])
+@over(["deepgram", "assemblyai", "soniox", *CHATS])
 def test_a_rerouted_model_is_recorded(serve, service):
     assert ask(make(serve(service, Answer("hi", model="successor")))).model == "successor"
 
@@ -90,9 +93,12 @@ def test_awkward_audio_arrives_as_the_same_sound(serve, service, clip, rate, sec
     ("tag", "forms"),
     [
         ("de-AT", {}),
-        ("cmn-Hans", {}),
+        ("cmn-Hans", {"speechmatics": "cmn", "revai": "cmn"}),
         ("en-GB", {"deepgram": "en-GB", "assemblyai": "en_uk"}),
-        ("yue-Hant", {"deepgram": "zh-HK", "elevenlabs": "yue"}),
+        (
+            "yue-Hant",
+            {"deepgram": "zh-HK", "elevenlabs": "yue", "speechmatics": "yue", "revai": "yue"},
+        ),
         ("zxx", {}),
     ],
 )
@@ -102,7 +108,10 @@ def test_hints_go_in_the_services_own_fields(serve, service, tag, forms):
     ask(system, question(system, language=tag, keywords=("Zoë", "R&D=1")))
     usual = {"de-AT": "de", "cmn-Hans": "zh", "en-GB": "en"}.get(tag)
     assert server.asked[0].language == forms.get(service.provider, usual)
-    assert server.asked[0].keywords == ["Zoë", "R&D=1"]
+    taken = ["Zoë", "R&D=1"]
+    if service.provider == "revai":  # It takes no digits, and for English no accents.
+        taken = ["Zoë" if server.asked[0].language not in ("en", None) else "Zoe"]
+    assert server.asked[0].keywords == taken
 
 
 @over(["openai", "gemini"])
@@ -318,14 +327,16 @@ def test_the_identity_holds_what_changes_a_reply_and_nothing_else(service, monke
     monkeypatch.setenv(service.key_variable, KEY)
     assert identity(api_key_env="OTHER_KEY", price={"per_hour": 9}) == identity() == plain
     changed = [identity("other"), identity(base_url="http://localhost:1"), identity(extra={"a": 1})]
-    if service.provider not in ("deepgram", "openai-realtime", "openai-tts"):
+    if service.provider not in (*WITHOUT_TEMPERATURE, "openai-realtime", "openai-tts"):
         changed.append(identity(temperature=0))
     if service.provider in CHATS + SOCKETS:
         changed.append(identity(max_tokens=5))
     assert len({plain, *changed}) == 1 + len(changed)
 
 
-@over([*(name for name in SERVICES if name != "deepgram"), "openai-aloud", "gemini-live"])
+@over(
+    [*(name for name in SERVICES if name not in WITHOUT_TEMPERATURE), "openai-aloud", "gemini-live"]
+)
 def test_a_temperature_is_sent_only_when_it_is_set(serve, service):
     server = serve(service)
     ask(make(server))

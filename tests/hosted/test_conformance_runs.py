@@ -10,7 +10,7 @@ import pytest
 from tests.support import read_jsonl
 from tests.support.runs import manifest
 from tests.support.services import SERVICES, Answer, Raw
-from tests.support.services.client import ask, make, question, tone
+from tests.support.services.client import as_toml, ask, make, question, tone
 
 pytestmark = pytest.mark.usefixtures("clock")
 every = pytest.mark.parametrize("service", SERVICES.values(), ids=list(SERVICES))
@@ -20,8 +20,8 @@ SPOKEN = f"send {MARK.decode()} card"
 
 def command(server, count, *more):
     """The arguments that ask the server about `count` different clips."""
-    polling = "poll_seconds = 0.001" * (server.provider == "assemblyai")
-    Path("earmark.toml").write_text(f'[systems.it]\nsystem = "{server.spec}"\n{polling}')
+    table = as_toml({"system": server.spec, **server.settings})
+    Path("earmark.toml").write_text(f"[systems.it]\n{table}")
     data = manifest(count, text=lambda number: f"send card {number}")
     spec = "reference+it" if server.provider == "anthropic" else "it"
     return [data, "-s", spec, "--items", "items.jsonl", *more]

@@ -31,6 +31,10 @@ OPENAI = SERVICES["openai-stt"]
 CASES = {
     "deepgram": (SERVICES["deepgram"], None, {}, WORDS, ["0", "1"]),
     "assemblyai": (SERVICES["assemblyai"], None, {}, WORDS, "AB"),
+    "speechmatics": (SERVICES["speechmatics"], None, {}, WORDS, ["S1", "S2"]),
+    "soniox": (SERVICES["soniox"], None, {}, WORDS, "12"),
+    "gladia": (SERVICES["gladia"], None, {}, WORDS, "01"),
+    "revai": (SERVICES["revai"], None, {}, WORDS, "01"),
     "elevenlabs": (SERVICES["elevenlabs"], None, {}, WORDS, ["speaker_0", "speaker_1"]),
     "gemini": (SERVICES["gemini"], TRANSCRIBER, {}, WORDS, ["spk:0", "spk:1"]),
     "whisper-1": (OPENAI, "whisper-1", {}, WORDS, None),
@@ -42,7 +46,7 @@ CASES = {
     ),
     "gpt-transcribe": (OPENAI, None, {}, [], None),
 }  # fmt: skip
-UNASKED = ["deepgram", "assemblyai", "elevenlabs"]
+UNASKED = ["deepgram", "assemblyai", "speechmatics", "soniox", "gladia", "revai", "elevenlabs"]
 """These list their words in every reply."""
 
 

@@ -46,7 +46,8 @@ CHATS = ("openai", "gemini", "anthropic")
 transcribers = pytest.mark.parametrize("name", [name for name in CASES if name not in CHATS])
 
 AWKWARD = ("Zoë", "sort code", "Smith, Jones", "<b>", "10:30", "a b c d e f g", "x" * 51, "東京")
-MANY = tuple(f"term{number}" for number in range(1200))
+NO_DIGITS = str.maketrans("0123456789", "abcdefghij")  # Rev AI takes none.
+MANY = tuple(f"term{number}".translate(NO_DIGITS) for number in range(1200))
 WORDY = tuple(f"Blue Lake Park Road West Gate {chr(65 + number)}" for number in range(26))
 LISTS = {
     "awkward": AWKWARD,
@@ -65,14 +66,14 @@ def test_no_key_term_breaks_a_rule_and_their_order_does_not_choose_them(serve, n
     assert [getattr(reply, "text", reply) for reply in replies] == ["hello world"] * 2
     first, second = (set(asked.keywords) for asked in server.asked)
     assert first == second
-    assert first & {"Zoë", "term0"}
+    assert first & {"Zoë", "Zoe", MANY[0]}
 
 
 @transcribers
 def test_a_list_within_the_rules_arrives_as_it_was_given(serve, name):
     server, system = CASES[name].start(serve)
     terms = ("Zoë", "Kubernetes", "ACME", *MANY[:20])
-    ask(system, question(system, keywords=terms))
+    ask(system, question(system, keywords=terms, language="de"))
     assert server.asked[0].keywords == list(terms)
 
 
@@ -84,7 +85,7 @@ def test_norwegian_is_named_in_a_form_that_the_service_takes(serve, name, tag):
     [asked] = server.asked
     if name in CHATS:
         assert "Norwegian" in asked.prompt
-    elif tag == "nn" and name in ("assemblyai", "universal-2", "groq", "vllm whisper"):
+    elif tag == "nn" and name in ("assemblyai", "universal-2", "gladia", "groq", "vllm whisper"):
         assert asked.language == "nn"
     else:
         assert asked.language == ("nb-NO" if name == "gemini transcriber" else "no")

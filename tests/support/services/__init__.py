@@ -21,12 +21,16 @@ from tests.support.services.deepgram import DeepgramListen
 from tests.support.services.elevenlabs import ElevenLabsScribe
 from tests.support.services.gemini import GeminiContent
 from tests.support.services.gemini_live import GeminiLiveSessions
+from tests.support.services.gladia import GladiaJobs
 from tests.support.services.openai import OpenAICompletions, OpenAITranscriptions
 from tests.support.services.openai_speech import (
     OpenAIRealtimeSessions,
     OpenAISpeech,
     OpenAISpokenChat,
 )
+from tests.support.services.revai import RevAIJobs
+from tests.support.services.soniox import SonioxJobs
+from tests.support.services.speechmatics import SpeechmaticsJobs
 
 __all__ = [
     "FAULTS",
@@ -56,6 +60,10 @@ SERVICES = {
         OpenAICompletions,
         DeepgramListen,
         AssemblyAIJobs,
+        SpeechmaticsJobs,
+        SonioxJobs,
+        GladiaJobs,
+        RevAIJobs,
         ElevenLabsScribe,
         GeminiContent,
         AnthropicMessages,

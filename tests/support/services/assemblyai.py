@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from types import MappingProxyType
 
 from aiohttp import web
 
@@ -23,6 +24,7 @@ class AssemblyAIJobs(Service):
     provider = "assemblyai"
     models = ("assemblyai-stt-3-7", "universal-2")
     key_variable, base_variable = "ASSEMBLYAI_API_KEY", "ASSEMBLYAI_BASE_URL"
+    settings = MappingProxyType({"poll_seconds": 0.005})
     job_error = None
     stalled = False
 

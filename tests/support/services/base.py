@@ -12,6 +12,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
+from types import MappingProxyType
 from typing import NamedTuple
 
 import soundfile
@@ -154,6 +155,8 @@ class Service:
     key_variable: str
     base_variable: str
     prefix = ""
+    settings = MappingProxyType({})
+    """What a system needs in earmark.toml to be tested against it."""
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """Asking a hosted system directly, with no runner in between."""
 
 import asyncio
+import json
 
 import numpy as np
 
@@ -18,11 +19,21 @@ def tone(seconds=1.0, rate=16000, level=0.3, pitch=440):
 
 def make(server, model=None, **settings):
     """The system for a server, at the address that the maker's variable gives."""
-    if server.provider == "assemblyai":
-        settings.setdefault("poll_seconds", 0.01)
+    settings = {**server.settings, **settings}
     if hasattr(server, "voices") and settings.setdefault("voice", server.voices[0]) is None:
         del settings["voice"]
     return provider(server.provider)(model or server.models[0], **settings)
+
+
+def as_toml(settings):
+    """Lines of earmark.toml."""
+
+    def written(value):
+        if not isinstance(value, dict):
+            return json.dumps(value)
+        return "{" + ", ".join(f"{json.dumps(k)} = {written(v)}" for k, v in value.items()) + "}"
+
+    return "".join(f"{name} = {written(value)}\n" for name, value in settings.items())
 
 
 def question(system, clip=None, prompt=TRANSCRIBE, **options):

@@ -81,10 +81,13 @@ def _attached(parts: Iterable[tuple[Segment, bool]]) -> list[Segment]:
     return words
 
 
-def _pieces(rows: Sequence[Any], key: str) -> list[Segment]:
-    """Where some pieces open with a space, one that does not goes on with the word before."""
+def _pieces(rows: Sequence[Any], key: str, always: bool = False) -> list[Segment]:
+    """Where some pieces open with a space, one that does not goes on with the word before.
+
+    With `always`, the rows are known to be pieces, even if they make only one word.
+    """
     texts, pieces = [row[key] for row in rows], read_list(rows, key)
-    if not any(text.startswith(" ") for text in texts):
+    if not always and not any(text.startswith(" ") for text in texts):
         return pieces
     return _attached(
         (piece, bool(n) and _goes_on(texts[n - 1], texts[n]) and pieces[n - 1].speaker == who)
@@ -279,7 +282,8 @@ def _rev(value: Any) -> Iterator[Segment]:
 
 def _soniox(value: Any) -> list[Segment]:
     said = [token for token in value["tokens"] if token.get("translation_status") != "translation"]
-    return _pieces([token for token in said if token["text"] not in ("<end>", "<fin>")], "text")
+    said = [token for token in said if token["text"] not in ("<end>", "<fin>")]
+    return _pieces(said, "text", always=True)
 
 
 def _speechmatics(value: Any) -> list[Segment]:

@@ -221,7 +221,7 @@ def _rev(value: Any) -> Iterator[Phrase]:
     for monologue in value["monologues"]:
         # Older files have no elements for spaces.
         parts = ((" " if e["type"] != "punct" else "") + e["value"] for e in monologue["elements"])
-        yield Phrase(" ".join("".join(parts).split()))
+        yield Phrase(" ".join(filter(None, "".join(parts).split(" "))))
 
 
 def _is_speechmatics(value: Any) -> bool:

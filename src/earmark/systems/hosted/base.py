@@ -1,18 +1,19 @@
 """What hosted systems share: settings, credentials, prices, and what a failure means."""
 
 import asyncio
+import logging
 import math
 import os
 import re
 import time
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar
 
 import orjson
 
+from earmark.data.table import listing
 from earmark.errors import InputError
 from earmark.hashing import changed
 from earmark.systems.base import (
@@ -26,10 +27,11 @@ from earmark.systems.base import (
     Usage,
 )
 from earmark.systems.hosted.endpoint import Endpoint
-from earmark.systems.hosted.failure import Failure
+from earmark.systems.hosted.failure import Failure, GoneError
 from earmark.systems.hosted.prices import Price, list_price, read_price
 from earmark.systems.hosted.sound import SHORTEST, Sound, prepare, seconds_within
-from earmark.systems.redaction import is_placeholder, redact, spellings
+from earmark.systems.redaction import KnownKeys, is_placeholder, redact, spellings
+from earmark.text.prose import counted
 
 # Less audio than this is encoded sooner than a thread could be handed the work.
 _INLINE_SECONDS = 30
@@ -83,6 +85,7 @@ class Hosted(System):
         self.longest = seconds_within(self.capacity, self.only_rate)
         self._price = self.listed() if self.price in (None, "list") else read_price(self.price)
         self._chores: set[asyncio.Task[None]] = set()
+        self._undeleted: dict[str, str] = {}
 
     def __repr__(self) -> str:
         return f"<{self.provider}:{self.model} at {self.endpoint}>"
@@ -172,6 +175,7 @@ class Hosted(System):
             try:
                 await asyncio.gather(*self._chores)
             finally:
+                self._report_undeleted()
                 await self.http.close()
                 del self.http
 
@@ -191,6 +195,9 @@ class Hosted(System):
             text = redact(reply.text, self._secrets)
         except (AttributeError, LookupError, TypeError) as error:
             raise GarbledError(f"The service's reply cannot be read: {error!r}") from None
+        if text != reply.text:
+            hidden = (replace(s, text=redact(s.text, self._secrets)) for s in reply.segments)
+            reply = replace(reply, segments=tuple(hidden))
         return replace(
             reply,
             text=text,
@@ -202,9 +209,9 @@ class Hosted(System):
         """`path` under an API version, which people write into the base URL or leave out."""
         return path if self.endpoint.url.endswith(f"/{version}") else f"/{version}{path}"
 
-    def tidy(self, path: str) -> None:
-        """Delete something from the service, without holding up or risking a reply."""
-        chore = asyncio.create_task(self._delete(path))
+    def tidy(self, *paths: str) -> None:
+        """Delete these in order, at no risk to a reply. `close` tells the user of any left."""
+        chore = asyncio.create_task(self._delete(paths))
         self._chores.add(chore)
         chore.add_done_callback(self._chores.discard)
 
@@ -267,15 +274,43 @@ class Hosted(System):
         key = self._key()
         return spellings((key, *key.split(), *self.endpoint.secrets))
 
-    async def _delete(self, path: str) -> None:
-        with suppress(CallError, TimeoutError):
-            async with asyncio.timeout(_TIDY_SECONDS):
-                for last in (False, False, True):
-                    try:
-                        async with self.http.request("DELETE", path):
-                            return
-                    except RetryError as error:
-                        await asyncio.sleep(0 if last else error.wait or 0.2)
+    async def _delete(self, paths: tuple[str, ...]) -> None:
+        for path in paths:
+            self._undeleted[path] = "no answer came"
+            try:
+                async with asyncio.timeout(_TIDY_SECONDS):
+                    await self._delete_one(path)
+                del self._undeleted[path]
+            except CallError as error:
+                self._undeleted[path] = str(error)
+            except TimeoutError:
+                pass
+
+    async def _delete_one(self, path: str) -> None:
+        for last in (False, False, True):
+            try:
+                async with self.http.request("DELETE", path):
+                    return
+            except GoneError as error:
+                if error.status in (404, 410):
+                    return
+                raise
+            except RetryError as error:
+                if last:
+                    raise
+                await asyncio.sleep(error.wait or 0.2)
+
+    def _report_undeleted(self) -> None:
+        if self._undeleted:
+            logging.getLogger("earmark").warning(
+                "%s failed at %s, which may still hold your audio at %s. No reply was lost. "
+                "The cause: %s",
+                counted(len(self._undeleted), "deletion"),
+                self.endpoint.host,
+                listing(self._undeleted, 20),
+                KnownKeys().redact(next(iter(self._undeleted.values()))),
+            )
+            self._undeleted = {}
 
 
 def check_positive(name: str, value: float | None, *, zero: bool = False) -> None:

@@ -167,10 +167,13 @@ class Connection:
         return _pieces(response)
 
     async def read(self, response: aiohttp.ClientResponse) -> Any:
+        return self._parse(response, await self.body(response))
+
+    async def body(self, response: aiohttp.ClientResponse) -> bytes:
         data = await _read(response, LARGEST_REPLY)
         if len(data) > LARGEST_REPLY:
             raise too_large()
-        return self._parse(response, data)
+        return data
 
     async def events(self, response: aiohttp.ClientResponse) -> AsyncGenerator[Any, None]:
         """The JSON of each server-sent event, and None for the `[DONE]` that some end with."""

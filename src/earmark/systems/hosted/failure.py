@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from earmark.systems.base import RetryError
+from earmark.systems.base import CallError, RetryError
 from earmark.systems.hosted.wire import find
 
 _MESSAGE_PATHS = (
@@ -30,6 +30,14 @@ class ClosedError(RetryError):
     def __init__(self, message: str, code: int = 1006, reason: str = "") -> None:
         super().__init__(message, billed=True)
         self.code, self.reason = code, reason
+
+
+class GoneError(CallError):
+    """A job or a file has been deleted, or belongs to another account."""
+
+    def __init__(self, message: str, status: int = 410) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,13 @@
 """The words and turns in a service's response."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
+from earmark.data.fields import Fields
+from earmark.data.readers.vendor_turns import read_words
+from earmark.data.readers.vendors import read_result, vendor_of
+from earmark.systems.base import GarbledError
 from earmark.systems.hosted.wire import find
 from earmark.text.segment import Segment
 
@@ -26,3 +31,23 @@ def read_segments(
         else:
             segments.append(Segment(text, speaker=speaker))
     return tuple(segments)
+
+
+def result_text(body: Any, vendor: str) -> str:
+    """The transcript in a vendor's result, as `earmark score` reads it from a file."""
+    try:
+        result = read_result(body, Fields()) if vendor_of(body) == vendor else None
+    except ValueError:
+        result = None
+    if result is None or result.text is None:
+        raise GarbledError(f"The service's reply is not in the shape of {vendor}'s results.")
+    return result.text
+
+
+def result_words(body: Any, *, named: bool) -> tuple[Segment, ...]:
+    """The same for its words. Times that make no sense must not cost the user a paid reply."""
+    try:
+        words = read_words(body) or ()
+    except ValueError:
+        return ()
+    return tuple(word if named else replace(word, speaker=None) for word in words)

@@ -25,11 +25,17 @@ def json_body(value: object) -> Body:
     return Body(orjson.dumps(value), "application/json")
 
 
-def form_body(fields: Mapping[str, Any], wav: bytes, part: str = "file") -> Body:
+def form_body(
+    fields: Mapping[str, Any],
+    wav: bytes,
+    part: str = "file",
+    filename: str = "audio.wav",
+    kind: str = "audio/wav",
+) -> Body:
     """A multipart form with the audio as `part`, built in one piece so that it is one write."""
     start = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
     head = "".join(f'{start}"{name}"\r\n\r\n{value}\r\n' for name, value in pairs(fields))
-    head += f'{start}"{part}"; filename="audio.wav"\r\nContent-Type: audio/wav\r\n\r\n'
+    head += f'{start}"{part}"; filename="{filename}"\r\nContent-Type: {kind}\r\n\r\n'
     data = b"".join((head.encode(), wav, f"\r\n--{_BOUNDARY}--\r\n".encode()))
     return Body(data, f"multipart/form-data; boundary={_BOUNDARY}")
 
