@@ -21,6 +21,7 @@ from earmark.systems.hosted.notes import notes
 from earmark.systems.notes import speaker_notes
 from earmark.systems.registry import resolve
 from earmark.tasks.base import Part
+from earmark.tasks.live.figures import TIMINGS
 from earmark.tasks.transcribe import Transcribe
 
 Stage = tuple[Record, list[Analysis]]
@@ -97,10 +98,11 @@ def _check_references(part: Part, settings: Settings) -> None:
     """Say that references are missing while the user can still stop the run."""
     if not (missing := part.task.unreferenced(part.samples)):
         return
-    if settings.until_decided and missing == len(part.samples):
+    if settings.until_decided and missing == len(part.samples) and part.metric not in TIMINGS:
+        timed = " To stop on the delay, add --metric final_latency_p50."
         raise InputError(
             "--until-decided stops once the references show a winner, and there are none. "
-            "To spend less, use --limit N or --budget USD."
+            f"To spend less, use --limit N or --budget USD.{timed * bool(part.task.live_mode)}"
         )
     for note in part.notes if part.repeat == 1 else ():
         settings.progress.say(note)

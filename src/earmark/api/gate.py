@@ -12,11 +12,13 @@ from earmark.report.document import Bound, Document, Limit, of_assistants
 from earmark.report.figures import has_none
 from earmark.report.gate.assistants import holds_assistants, how_to_hold, opponents
 from earmark.report.gate.decision import Decision
+from earmark.report.gate.live import late_turns, lower_bounds, ungated
 from earmark.report.gate.matching import evidence_of, matches, other_rules, pair_systems, unpaired
 from earmark.report.gate.regression import regressions
 from earmark.report.limits import check_limits, limits, number_of
 from earmark.report.report import Report
 from earmark.runner.store import Store
+from earmark.tasks.live.figures import TIMINGS
 from earmark.text.prose import counted, listed
 
 Run = Report | str | Path
@@ -72,11 +74,18 @@ def gate(
     doubts += _gaps_in(new, "candidate", news, None) if floor is None else []
     if any(check["status"] == "inconclusive" and not check["slice"] for check in checks):
         doubts.append("The candidate looks worse, but there are too few groups to test that.")
-    if bare := [part["name"] for part in new["parts"] if has_none(part)]:
-        untested.append(
-            f"There are no references in {listed(bare)}, so accuracy was not tested. Correct "
-            "some with `earmark review`, and give their manifest to --references."
-        )
+    for part in (part for part in new["parts"] if has_none(part)):
+        # A gate that was asked about timings alone does not need them.
+        wanted = several(metric) or [ranked_by.get(part["name"], "")]
+        (notes if set(wanted) <= set(TIMINGS) else untested).append(_no_references(new))
+    doubts += lower_bounds(new, checks)
+    timed = any(
+        name in TIMINGS for name in (*(c["metric"] for c in checks), *(x["name"] for x in held))
+    )
+    for run, role, systems in ((old, "baseline", [a for a, _ in pairs]), (new, "candidate", news)):
+        said, too_many = late_turns(run, role, systems)
+        (doubts if too_many else notes).extend(said * timed)
+    notes += ungated(matched, pairs, checks)
     doubts += dict.fromkeys(untested)
     if not checks and not untested:
         doubts.append("These runs have no figure in common that can get worse.")
@@ -88,12 +97,21 @@ def gate(
         f"In {part['name']}, the test omits {counted(part['unreferenced'], 'unreferenced sample')}."
         for part in new["parts"]
         if "unreferenced" in part and not has_none(part)
+        if not checks or any(check["metric"] not in TIMINGS for check in checks)
     ]
     newcomers, gone = ([], []) if baseline_system or candidate_system else unpaired(old, new, pairs)
     notes += [_newcomer(new, name) for name in newcomers]
     notes += [f"{name} is in the baseline, and not in the candidate." for name in gone]
     notes += [f"Both runs were scored against {references}."] if references else []
     return Decision(checks, held, doubts, list(dict.fromkeys(notes)), newcomers, gone)
+
+
+def _no_references(run: Document) -> str:
+    bare = [part for part in run["parts"] if has_none(part)]
+    return (
+        f"There are no references in {listed([part['name'] for part in bare])}, so accuracy was "
+        "not tested. Correct some with `earmark review`, and give their manifest to --references."
+    ) + " --metric final_latency_p50 needs none." * any("live" in part for part in bare)
 
 
 def _ranked_by(old: Document, new: Document) -> dict[str, str]:

@@ -47,6 +47,11 @@ def _with_settings(part: Part, old: Part, wanted: dict[str, Any]) -> Part:
     task = make_task(part.task.kind, **settings | changes)
     task.prepare(part.samples)
     part = replace(part, task=task)
+    if _playing(part) != _playing(old):
+        raise InputError(
+            f"With {', '.join(changes)} changed, {part.name} would send the systems other audio "
+            "than they answered, so it cannot be scored again. Use `earmark run`."
+        )
     if task.helpers() != old.task.helpers() or any(
         _question(part, index) != _question(old, index)
         for index in range(min(50, len(part.samples)))
@@ -62,6 +67,13 @@ def _with_settings(part: Part, old: Part, wanted: dict[str, Any]) -> Part:
             "`earmark run`, which asks the grader again and reuses the other replies."
         )
     return part
+
+
+def _playing(part: Part) -> object:
+    """How a live request's audio is sent, which is the same for all the samples."""
+    request = part.task.ask(part.samples[0], ()) if part.task.live_mode else None
+    live = request and request.live
+    return live and (live.mode, live.wait, live.force_after)
 
 
 def _question(part: Part, index: int) -> object:

@@ -39,6 +39,8 @@ def score_with(
     names = [str(output) for output in several(outputs)]
     dataset = read(data, given, names, audio=False)
     part = make_part(dataset, given)
+    if part.task.live_mode:
+        raise InputError("`score` plays no audio, so it has no delays. Use `earmark run --live`.")
     if part.task.helpers():
         raise InputError(
             "`score` asks no model. To grade these replies: earmark run -s column:COL."

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import fields, replace
+from functools import cached_property
 from itertools import combinations, zip_longest
 from typing import Any
 
@@ -13,21 +14,25 @@ from numpy.typing import NDArray
 
 from earmark.data.samples import Chosen, ids
 from earmark.report import operations, words
-from earmark.report.document import MODEL_FAULTS, Cell, Comparison, Figure, Result
+from earmark.report.document import MODEL_FAULTS, Cell, Comparison, Figure, Result, Turns
 from earmark.report.repeats import RepeatSheet, Variation, pooled
 from earmark.report.slices import Slice, slicings
 from earmark.runner.grouping import Grouping, compared, grouping
 from earmark.runner.record import Trial
-from earmark.runner.scoring import OUTCOMES, Missing, Scorer, Sheet, Sheets, metrics_of, under
+from earmark.runner.scoring import OUTCOMES, Mask, Missing, Scorer, Sheet, Sheets, metrics_of, under
 from earmark.runner.stopping import look_penalty
 from earmark.stats import bootstrap, intervals, paired
 from earmark.stats.family import corrected
 from earmark.stats.groups import count_groups
-from earmark.stats.metric import Ints, Metric, ratio
+from earmark.stats.metric import Ints, Metric, quantile, ratio
 from earmark.tasks.base import Details, Table
+from earmark.tasks.live.figures import TIMINGS
 from earmark.version import __version__
 
 _SHARE = ratio("share", "part", "whole", "lower")
+_TURNS = quantile("turns", "late_turns", "timed_turns", 0.5, "lower")
+"""Only to read these two counts. As a quantile's, they are read from every repeat."""
+_NEVER = 1e9
 _Pair = tuple[str, str, dict[str, Any], Ints, paired.Gap]
 """Two systems, a slice, the samples that they are compared on, and the gap between them."""
 
@@ -55,6 +60,13 @@ class Analysis:
     def each(self) -> Sequence["Analysis"]:
         """The analyses that hold replies: one for each asking."""
         return self.repeats or (self,)
+
+    @cached_property
+    def referenced(self) -> Mask:
+        """The samples that have a truth. In a live run, the others are scored for timing alone."""
+        if not self.task.unreferenced(self.part.samples):
+            return np.ones(len(self.everything), bool)
+        return np.fromiter(map(self.task.has_truth, self.part.samples), bool)
 
     def under(self, condition: str) -> dict[str, Sheet]:
         return under(self.sheets, condition)
@@ -163,6 +175,9 @@ class Analysis:
             tally = np.bincount(codes[codes >= 0], minlength=len(OUTCOMES)).tolist()
             outcomes = +Counter(dict(zip(OUTCOMES, tally, strict=True)))
             answered = outcomes.total() - outcomes["error"] - outcomes["unreadable"]
+            scored = int(self.referenced[kept].sum())
+            if scored and self.metrics[0].name not in TIMINGS:
+                kept = kept[self.referenced[kept]]
             among = self.grouping.within(kept)
             groups = among.of(kept)
             figures = self._figures(sheet, rows)
@@ -176,7 +191,7 @@ class Analysis:
                 "condition": condition,
                 "slice": values,
                 "samples": len(asked),
-                "scored": len(kept),
+                "scored": scored,
                 "coverage": answered / outcomes.total() if len(asked) else 0.0,
                 "outcomes": dict(outcomes.most_common()),
                 "outcome_rates": _outcome_rates(codes, among.of(asked)),
@@ -191,6 +206,9 @@ class Analysis:
             }
             if unreferenced := int(sheet.unreferenced[rows].sum()):
                 result["unreferenced"] = unreferenced
+            if self.task.live_mode:
+                turns = sheet.counts.of(_TURNS, rows).reshape(-1, 2).sum(axis=0)
+                result["turns"] = Turns(timed=int(turns[1]), late=int(turns[0]))
             if ((prose := sheet.from_prose[kept]) >= 0).any():
                 result["from_prose"] = float((prose == 1).mean())
             if not values:
@@ -210,6 +228,8 @@ class Analysis:
         result["cost"], result["latency"] = operations.figures(
             sheet.ledger, self.grouping, by_hour=not self.task.pairwise
         )
+        if self.task.live_mode:  # A stream's request lasts as long as its audio.
+            result["latency"] = None
         if (price := self.prices.get(result["system"])) is not None:
             result["cost"] = operations.at_price(result["cost"], price)
         result["models"] = [name for name, _ in sheet.ledger.models.most_common()]
@@ -222,12 +242,28 @@ class Analysis:
         for metric, figure in zip(self.metrics, map(as_figure, estimates), strict=True):
             if metric.is_ratio or metric.reported:
                 reported = replace(metric, counts=metric.reported or metric.counts)
-                errors, units = sheet.counts.of(reported, rows).sum(axis=0)
+                whole = rows[sheet.counts.of(metric, rows)[:, -1] == 0] if metric.partial else rows
+                errors, units = sheet.counts.of(reported, whole).sum(axis=0)
                 if metric.better == "lower" and metric.unit == "rate":
                     figure["errors"] = plain_number(errors)
                 figure["units"] = plain_number(units)
+            if metric.censored:
+                self._mark_lower_bound(figure, sheet, rows[sheet.scored[rows]], metric)
             figures[metric.name] = figure
         return figures
+
+    def _mark_lower_bound(self, figure: Figure, sheet: Sheet, rows: Ints, metric: Metric) -> None:
+        """What would move if the values that never came were far larger is not known."""
+        marks = replace(metric, counts=(metric.censored or "", metric.counts[1]))
+        if not (never := sheet.counts.of(marks, rows)[:, ::2] > 0).any():
+            return
+        counts = sheet.counts.of(metric, rows)
+        counts[:, ::2][never] = _NEVER
+        worst = self.grouping.within(rows).estimate(metric, counts, rows)
+        if worst.value != figure["value"]:
+            figure["at_least"] = True
+        if worst.value != figure["value"] or worst.high != figure["high"]:
+            figure["high"] = None
 
     def _comparisons(
         self, condition: str, family: Sequence[Slice], metrics: Sequence[Metric] | None = None
@@ -265,6 +301,8 @@ class Analysis:
                     yield a, b, {}, rows, gap
 
         for metric in operations.METRICS:
+            if self.task.live_mode and metric.level:
+                continue
             if not (self.task.pairwise and metric.name == "cost_per_hour"):
                 yield from self._judged(condition, metric, pairs(metric))
 

@@ -21,6 +21,8 @@ from earmark.report.criteria import Criteria, metric_info
 from earmark.report.decision import subject
 from earmark.report.disagreement import disagreement, drift
 from earmark.report.document import SCHEMA, Document, Fault, MetricInfo, PartInfo, of_assistants
+from earmark.report.live.figures import add_live, live_notes
+from earmark.report.live.names import swept
 from earmark.report.means import means_of
 from earmark.report.robustness import cliff_comparisons, robustness
 from earmark.report.suspects import suspects
@@ -67,6 +69,7 @@ def build(record: Record, analyses: Sequence[Analysis], command: str) -> Documen
     for part, (_, capped) in zip(document["parts"], doubted, strict=True):
         part["more_suspects"] = capped
     for part, analysis in zip(document["parts"], analyses, strict=True):
+        add_live(document, part, analysis)
         if number := analysis.task.unreferenced(analysis.part.samples):
             part["unreferenced"] = number
             named = (s.clips or s.fields.get("audio") for s in analysis.part.samples)
@@ -83,7 +86,8 @@ def build(record: Record, analyses: Sequence[Analysis], command: str) -> Documen
         own += _notes(of_assistants(document)) if spoken else ()
         if criteria.given():
             redecide(document, criteria)
-    own += [note for analysis in analyses for note in analysis.notes()]
+    for part, analysis in zip(document["parts"], analyses, strict=True):
+        own += [*live_notes(document, part, analysis), *analysis.notes()]
     grouped = [note for analysis in analyses for note in _few_groups(analysis)]
     notes = filter(None, [*_notes(document), *grouped, *own])
     document["notes"] = list(dict.fromkeys(map(escape_bytes, notes)))
@@ -209,8 +213,9 @@ def _notes(document: Document) -> Iterator[str]:
             "A control is given the true words or no audio, and so is left out of the verdict: "
             f"{listed(controls)}."
         )
+    bases = swept(document)
     for result in whole:
-        name, models = result["system"], result.get("models", [])
+        name, models = bases.get(result["system"], result["system"]), result.get("models", [])
         if len(models) > 1:
             yield f"More than one model answered for {name}: {listed(models)}."
         elif models and _names_another(name, models[0]):

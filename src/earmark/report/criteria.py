@@ -9,7 +9,7 @@ from earmark.errors import InputError, suggest
 from earmark.filenames import escape_bytes
 from earmark.report.document import MetricInfo
 from earmark.report.figures import COMMON, OPERATING
-from earmark.report.limits import check_condition, check_limits
+from earmark.report.limits import check_condition, check_limits, check_mode, mode_of
 from earmark.stats.metric import Metric
 from earmark.tasks.base import Part
 
@@ -79,9 +79,21 @@ class Criteria:
                 raise InputError(f"--price {name}: give dollars for an hour, not {price:g}.")
         if self.metric is not None:
             self._check_metric(parts)
+        if self.given():
+            self._check_one_mode(parts)
+
+    def _check_one_mode(self, parts: Sequence[Outline]) -> None:
+        name = self.metric_name or parts[0][0][0]["name"]
+        modes = {mode_of(ms) for ms, _ in parts if any(m["name"] == name for m in ms)}
+        if len(modes) > 1:
+            raise InputError(
+                f"These parts measure {name} in different ways ({', '.join(sorted(modes))}), which "
+                "are never ranked together. Decide on each kind in a run of its own."
+            )
 
     def _check_metric(self, parts: Sequence[Outline]) -> None:
         name, condition = self.metric_name, self.condition
+        check_mode(f"--metric {self.metric}", name, [metrics for metrics, _ in parts])
         directed = [[m["name"] for m in ms if m["better"] != "neither"] for ms, _ in parts]
         having = [
             c for (_, c), ms in zip(parts, directed, strict=True) if name in (*ms, *OPERATING)

@@ -18,7 +18,15 @@ from earmark.report.document import (
     Result,
     of_assistants,
 )
-from earmark.report.figures import OPERATING, figures, has_none, other, shippable, winner
+from earmark.report.figures import (
+    OPERATING,
+    figures,
+    has_none,
+    lacks_references,
+    other,
+    shippable,
+    winner,
+)
 from earmark.report.limits import limits
 from earmark.stats.intervals import ALPHA
 
@@ -61,9 +69,14 @@ class Contest:
         """No sample has a reference, so nothing is known of any system's accuracy."""
         return all(map(has_none, self.parts))
 
+    @property
+    def awaits_references(self) -> bool:
+        """The metric needs references, and there are none."""
+        return all(lacks_references(part, self.metric["name"]) for part in self.parts)
+
     def candidates(self, systems: Sequence[str]) -> list[str]:
         """Those that could be shipped. Without references, any that answered may be the best."""
-        if self.unreferenced and self.metric["name"] not in OPERATING:
+        if self.awaits_references:
             return [s for s in systems if any(result["coverage"] for result in self.results[s])]
         return self.in_order(systems)
 

@@ -25,15 +25,17 @@ def decision_table(document: Document) -> Grid | None:
     for system in systems:
         for result in contest.results[system]:
             heading = _heading(contest, metric, result["part"], result["condition"])
-            value = figures(result)[metric]["value"]
-            columns.setdefault(heading, {})[system] = write(value, metric)
+            found = figures(result)[metric]
+            shown = words.at_least(found) + write(found["value"], metric)
+            columns.setdefault(heading, {})[system] = shown
     for x in decision["limits"]:
         heading = _heading(contest, x["name"], x["part"], x["condition"])
         columns.pop(heading, None)
         heading += (
             f", at {'most' if x['bound'] == 'max' else 'least'} {write(x['limit'], x['name'])}"
         )
-        columns.setdefault(heading, {})[x["system"]] = write(x["value"], x["name"]) + _mark(x)
+        shown = words.at_least(x) + write(x["value"], x["name"]) + _mark(x)
+        columns.setdefault(heading, {})[x["system"]] = shown
     if decision["volume"] is not None and all(
         x["name"] != "monthly_cost" for x in decision["limits"]
     ):

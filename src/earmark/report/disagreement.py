@@ -35,8 +35,14 @@ def drift(analysis: Analysis) -> Iterator[Drift]:
 
 
 def rivals(analysis: Analysis, condition: str) -> list[tuple[Cell, Cell]]:
-    tested = (s for s in analysis.under(condition) if analysis.trial.systems[s].role == "tested")
-    return list(combinations(((system, condition) for system in tested), 2))
+    """Two settings of one swept system are no rivals."""
+    profiles = analysis.trial.systems
+    tested = (system for system in analysis.under(condition) if profiles[system].role == "tested")
+    return [
+        ((a, condition), (b, condition))
+        for a, b in combinations(tested, 2)
+        if (profiles[a].swept or a) != (profiles[b].swept or b)
+    ]
 
 
 def differences(analysis: Analysis, pairs: Sequence[tuple[Cell, Cell]]) -> Floats:

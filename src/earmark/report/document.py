@@ -53,6 +53,8 @@ class Figure(TypedDict):
     high: float | None
     errors: NotRequired[float]
     units: NotRequired[float]
+    at_least: NotRequired[bool]
+    """The value is a lower bound: it rests on a delay that outlasted the wait."""
 
 
 class Cost(TypedDict):
@@ -84,6 +86,23 @@ class Repeats(TypedDict):
     """The share of the samples whose score was not the same every time."""
     deviation: float | None
     """The standard deviation of one repeat's figure."""
+
+
+class Turns(TypedDict):
+    """What the timings of a live result rest on. Under `--repeats`, each asking is a turn."""
+
+    timed: int
+    late: int
+    """Those that were set aside, because earmark itself was late with their audio."""
+
+
+class Change(TypedDict):
+    """A paired difference in a metric."""
+
+    difference: float
+    low: float | None
+    high: float | None
+    p: float
 
 
 class Cell(TypedDict):
@@ -121,7 +140,10 @@ class Result(Cell):
     baselines: dict[str, dict[str, float]]
     beats: dict[str, bool]
     """For each baseline, whether the first metric's whole interval is on the good side of it."""
+    turns: NotRequired[Turns]
     # Slices go without the rest.
+    changes: NotRequired[dict[str, Change]]
+    """In a live run, this condition minus clean audio, in WER, the delays and the cut-offs."""
     cost: NotRequired[Cost | None]
     latency: NotRequired[Latency | None]
     models: NotRequired[list[str]]
@@ -129,7 +151,7 @@ class Result(Cell):
     findings: NotRequired[list[str]]
     repeats: NotRequired[Repeats]
     unreferenced: NotRequired[int]
-    """The samples that were answered and have no reference, if any. No metric counts them."""
+    """The samples that were answered and have no reference, if any. They are in no error rate."""
     soundless: NotRequired[int]
     """For an assistant, how many of the replies that it made have no sound."""
     replies: NotRequired[str]
@@ -160,15 +182,6 @@ class Comparison(Cell):
     """When too close to call: about how many samples in all would settle a gap of this size."""
     repeat_deviation: NotRequired[float | None]
     """Under `--repeats`, the standard deviation of the gap from one asking to the next."""
-
-
-class Change(TypedDict):
-    """A paired difference in a part's first metric."""
-
-    difference: float
-    low: float | None
-    high: float | None
-    p: float
 
 
 class Loss(Change):
@@ -209,6 +222,26 @@ class Robustness(TypedDict):
     broken_throughout: bool
     """It is that much worse at the highest SNR tried, so it breaks there or above."""
     cliff: NotRequired[Cliff | None]
+
+
+class CurvePoint(TypedDict):
+    system: str
+    """Its name in `results`: `NAME@VALUE`."""
+    setting: float
+    final_latency_p50: Figure
+    final_latency_p95: Figure
+    cut_off_rate: Figure
+
+
+class Curve(TypedDict):
+    """Delay against cut-offs, as one system's end-of-turn setting grows."""
+
+    part: str
+    condition: str
+    system: str
+    unit: str
+    """What the setting is a number of."""
+    points: list[CurvePoint]
 
 
 class Attribution(TypedDict):
@@ -298,6 +331,8 @@ class Limit(TypedDict):
     passed: bool
     straddles: bool
     """The figure's interval reaches the other side of the limit."""
+    at_least: NotRequired[bool]
+    """The value is a lower bound, which passes no maximum."""
 
 
 class Excluded(TypedDict):
@@ -364,6 +399,12 @@ class MeanTerm(TypedDict):
     factor: float
 
 
+class LiveInfo(TypedDict):
+    mode: Literal["native", "forced"]
+    wait: float
+    """The seconds after the end of speech for which a final was waited."""
+
+
 class PartInfo(TypedDict):
     name: str
     task: str
@@ -385,6 +426,7 @@ class PartInfo(TypedDict):
     """Under `--until-decided`, the samples that each system was spared."""
     unreferenced: NotRequired[int]
     """The samples that have no reference, if any."""
+    live: NotRequired[LiveInfo]
     no_audio: NotRequired[bool]
     """References are missing, and the data names no recordings to listen to."""
     more_suspects: NotRequired[bool]
@@ -464,6 +506,8 @@ class Document(TypedDict):
     comparisons: list[Comparison]
     robustness: list[Robustness]
     cliff_comparisons: NotRequired[list[CliffComparison]]
+    curves: NotRequired[list[Curve]]
+    """Only under `--sweep`."""
     attributions: list[Attribution]
     disagreement: NotRequired[list[Disagreement]]
     """Only where some samples have no reference, like `drift` and `next_step`."""

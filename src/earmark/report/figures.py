@@ -15,6 +15,7 @@ from earmark.report.document import (
     Result,
 )
 from earmark.stats.intervals import ALPHA
+from earmark.tasks.live.figures import TIMINGS
 
 OPERATING = {
     "latency_p50": MetricInfo(name="latency_p50", better="lower", unit="seconds"),
@@ -88,6 +89,17 @@ def shippable(results: Sequence[Result]) -> Sequence[Result]:
 def has_none(part: PartInfo) -> bool:
     """Whether no sample of the part has a reference."""
     return 0 < part.get("unreferenced", 0) == part["samples"]
+
+
+def lacks_references(part: PartInfo, metric: str = "") -> bool:
+    """Whether a figure, by default the first, needs references and the part has none."""
+    name = metric or part["metrics"][0]["name"]
+    return has_none(part) and name not in (*OPERATING, *TIMINGS)
+
+
+def counted_in(result: Result, metric: str) -> int:
+    """The samples that a metric rests on or, for a live timing, the turns."""
+    return result["turns"]["timed"] if "turns" in result and metric in TIMINGS else result["scored"]
 
 
 def has_sections(document: Document) -> bool:

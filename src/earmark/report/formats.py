@@ -8,7 +8,7 @@ from html import escape
 from typing import Any
 
 from earmark.report.document import Document, of_assistants, of_means
-from earmark.report.figures import defeats
+from earmark.report.figures import counted_in, defeats
 from earmark.report.grid import Grid
 from earmark.report.harmless import harmless
 from earmark.report.layout import grids
@@ -36,12 +36,22 @@ _LATEX = {
 
 
 def rows(document: Document) -> list[dict[str, Any]]:
-    return [*_rows(document), *_rows(of_assistants(document)), *_rows(of_means(document))]
+    views, columns = (document, of_assistants(document), of_means(document)), _columns(document)
+    return [{name: row[name] for name in columns} for view in views for row in _rows(view)]
+
+
+def _columns(document: Document) -> list[str]:
+    """A live run names its mode and its lower bounds, and has no latency of a request."""
+    if not any(live := ["live" in part for part in document["parts"]]):
+        return list(_COLUMNS)
+    kept = (name for name in _COLUMNS if not (all(live) and name.startswith("latency")))
+    return [*kept, "live", "at_least"]
 
 
 def _rows(document: Document) -> Iterator[dict[str, Any]]:
     lost = defeats(document["comparisons"])
     first = {part["name"]: part["metrics"][0]["name"] for part in document["parts"]}
+    modes = {part["name"]: part["live"]["mode"] for part in document["parts"] if "live" in part}
     for result in document["results"]:
         cost, latency = result.get("cost"), result.get("latency")
         shared: dict[str, Any] = {
@@ -52,10 +62,12 @@ def _rows(document: Document) -> Iterator[dict[str, Any]]:
             "cost_per_hour": cost and cost["per_hour"],
             "latency_p50": latency and latency["p50"],
             "latency_p95": latency and latency["p95"],
+            "live": modes.get(result["part"]),
+            "at_least": False,
         }
         rates = {f"{name}_rate": rate for name, rate in result["outcome_rates"].items()}
         for metric, figure in (result["metrics"] | rates).items():
-            row = {**shared, **figure, "metric": metric}
+            row = {**shared, **figure, "metric": metric, "scored": counted_in(result, metric)}
             if metric != first[result["part"]]:
                 # A rank rests on paired tests, which slices have for the first metric alone.
                 tested = lost.get(
@@ -64,7 +76,7 @@ def _rows(document: Document) -> Iterator[dict[str, Any]]:
                 row["rank"] = None
                 if tested is not None and figure["value"] is not None:
                     row["rank"] = 1 + tested[result["system"]]
-            yield {column: row[column] for column in _COLUMNS}
+            yield row
 
 
 def to_csv(document: Document) -> str:
@@ -72,7 +84,7 @@ def to_csv(document: Document) -> str:
     text = io.StringIO("\ufeff")
     text.seek(1)
     writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
+    writer.writerow(_columns(document))
     writer.writerows([inert(value) for value in row.values()] for row in rows(document))
     return text.getvalue()
 

@@ -28,10 +28,21 @@ _MEANINGS = {
     "bleu": "how far a translation's runs of words overlap those of a human one",
     "latency_p50": "the wait for a reply that half of the requests stay under",
     "latency_p95": "the wait for a reply that 19 requests in 20 stay under",
+    "final_latency_p50": "the usual wait from the end of the caller's speech to the final text",
+    "final_latency_p95": "the wait for the final text that 19 turns in 20 stay under",
+    "first_partial_p50": "the usual wait from the start of the caller's speech to any text",
+    "first_turn_wer": "the WER of the text that an agent would have answered",
 }  # fmt: skip
+PLURALS = {
+    "cut_off_rate": "the turns that the system ended while the caller had more to say",
+    "missing_final_rate": "the turns whose final text had not come when the wait ran out",
+    "unstable_word_rate": "those that were shown and then changed, as a share of the final words",
+}
 
 
 def meaning(key: str, kind: str) -> str:
     """A sentence, or nothing for a figure whose name says what it is."""
     name = words.metric_name(key, kind)
+    if key in PLURALS:
+        return f"{words.capitalised(name)} are {PLURALS[key]}."
     return f"{words.capitalised(name)} is {_MEANINGS[key]}." if key in _MEANINGS else ""

@@ -15,9 +15,16 @@ _UNSCORED = ("earmark", "metric", "test", "seed", "repeats")
 
 def shares_a_system(document: Document, other: Document) -> bool:
     ours, theirs = (
-        {(r["part"], r["task"], r["system"]) for r in run["results"]} for run in (document, other)
+        {(r["part"], r["task"], r["system"], _mode(run, r["part"])) for r in run["results"]}
+        for run in (document, other)
     )
     return not ours.isdisjoint(theirs)
+
+
+def _mode(run: Document, part: str) -> str | None:
+    """Batch, native and forced runs each have a history of their own."""
+    live = (p["live"]["mode"] for p in run["parts"] if p["name"] == part and "live" in p)
+    return next(live, None)
 
 
 def history(document: Document, runs: Sequence[Document]) -> Iterator[PastRun]:
@@ -25,7 +32,7 @@ def history(document: Document, runs: Sequence[Document]) -> Iterator[PastRun]:
     for part in document["parts"]:
         metric, own = part["metrics"][0]["name"], _evidence(part)
         ours = _results(document, part)
-        for run in runs:
+        for run in (r for r in runs if _mode(r, part["name"]) == _mode(document, part["name"])):
             if ours and (results := [r for r in _results(run, part) if metric in r["metrics"]]):
                 theirs = next(p for p in run["parts"] if p["name"] == part["name"])
                 yield PastRun(

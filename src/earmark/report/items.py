@@ -10,6 +10,7 @@ from earmark.report.analysis import Analysis, plain_number
 from earmark.runner.scoring import Sheet
 from earmark.stats.metric import Metric
 from earmark.systems.base import Reply
+from earmark.systems.live.options import Mode
 
 _ABOUT = ("heard", "model", "latency", "first_sound", "cost")
 _STRUCTURED = ("segments", "events", "extra")
@@ -23,7 +24,7 @@ def items(analysis: Analysis) -> Iterator[dict[str, Any]]:
 
 def _items(analysis: Analysis) -> Iterator[dict[str, Any]]:
     task = analysis.task
-    partial = [metric for metric in analysis.metrics if metric.partial and metric.is_ratio]
+    partial = [m for m in analysis.metrics if m.partial and m.is_ratio and not task.live_mode]
     for (system, condition), sheet in analysis.sheets.items():
         shown = {name: sheet.counts.column(name) for name in task.item_columns}
         for index, sample in enumerate(analysis.part.samples):
@@ -41,11 +42,33 @@ def _items(analysis: Analysis) -> Iterator[dict[str, Any]]:
                 "reply": replies[0].text if replies else None,
                 "parsed": sheet.parsed[index],
             }
+            scored = sheet.scored[index] and analysis.referenced[index]
             for name, column in shown.items():
-                item[name] = plain_number(column[index]) if sheet.scored[index] else None
+                item[name] = plain_number(column[index]) if scored else None
             if partial and sheet.scored[index]:
                 item |= _counted(partial, sheet, index, analysis.metrics[0].name)
-            yield item | (_about(replies) if replies else {"cause": sheet.causes[index]})
+            item |= _about(replies) if replies else {"cause": sheet.causes[index]}
+            if task.live_mode:
+                item.pop("latency", None)  # A stream's request lasts as long as its audio.
+                item |= timing(sheet, index, task.live_mode)
+                item["lateness"] = replies[-1].lateness if replies else None
+            yield item
+
+
+def timing(sheet: Sheet, index: int, mode: Mode) -> dict[str, Any]:
+    """One live turn's figures. They are None if it is in no timing."""
+
+    def count(name: str) -> float:
+        return float(sheet.counts.column(name)[index])
+
+    found = {
+        "final_latency": count("final_latency"),
+        "first_partial": None if count("missing_first_words") else count("first_partial"),
+        "cut_off": bool(count("cut_offs")) if mode == "native" else None,
+        "missing_final": bool(count("missing_finals")),
+    }
+    late = {"late": bool(count("late_turns"))}
+    return (found if count("timed_turns") else dict.fromkeys(found)) | late
 
 
 def _counted(metrics: Sequence[Metric], sheet: Sheet, index: int, first: str) -> dict[str, Any]:

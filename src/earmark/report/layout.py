@@ -8,6 +8,7 @@ from earmark.report.decision_table import decision_table
 from earmark.report.document import Document, of_assistants, of_means
 from earmark.report.grid import Grid
 from earmark.report.history import history_tables
+from earmark.report.live.tables import LiveView
 from earmark.report.review_table import review_table
 from earmark.report.tables import MeanView, PartView
 
@@ -18,7 +19,7 @@ def views(document: Document) -> list[PartView]:
     return [
         *(MeanView(means, part) for part in means["parts"]),
         *(AssistantsView(theirs, part) for part in theirs["parts"]),
-        *(PartView(document, part) for part in document["parts"]),
+        *((LiveView if "live" in part else PartView)(document, part) for part in document["parts"]),
     ]
 
 
@@ -40,6 +41,8 @@ def grids(document: Document, *, details: bool = False) -> Iterator[Grid]:
     for view in views(document):
         found = [
             view.ranking(),
+            view.sweep(),
+            *view.own_tables(),
             view.other_metrics() if details or not view.traits.brief else None,
             view.operations(),
             view.pairs(),

@@ -8,9 +8,18 @@ from earmark.errors import InputError, suggest
 from earmark.report.document import Bound, Document, Figure, Limit, MetricInfo, Result
 from earmark.report.figures import COMMON, SHARES, figures, shippable
 from earmark.settings import fraction
+from earmark.tasks.live.figures import NAMES
 
 _ROUNDING = 1e-9
 """A price of 0.36 that comes back from a sum as 0.36000000000000004 is within a limit of 0.36."""
+_OF_REQUESTS = {
+    "latency_p50": "final_latency_p50",
+    "latency_p95": "final_latency_p95",
+    "real_time_factor": "final_latency_p50",
+}
+"""The batch figures that a live run lacks, each with the one that takes its place."""
+_MILLISECONDS = 50
+"""A limit on a live delay that is this large was not meant in seconds."""
 
 
 def limits(
@@ -53,8 +62,9 @@ def _held(name: str, bound: Bound, limit: float, figure: Figure, result: Result)
         return (value < limit) == (bound == "max") or math.isclose(value, limit, rel_tol=_ROUNDING)
 
     passed, low, high = within(figure["value"]), figure["low"], figure["high"]
+    passed = passed and not (bound == "max" and figure.get("at_least"))
     nearest = high if passed == (bound == "max") else low
-    return Limit(
+    held = Limit(
         name=name,
         bound=bound,
         limit=limit,
@@ -67,6 +77,9 @@ def _held(name: str, bound: Bound, limit: float, figure: Figure, result: Result)
         passed=passed,
         straddles=figure["value"] is not None and (nearest is None or within(nearest) != passed),
     )
+    if figure.get("at_least"):
+        held["at_least"] = True
+    return held
 
 
 def check_limits(
@@ -78,7 +91,14 @@ def check_limits(
     rates = {m["name"]: m["better"] for metrics, _ in parts for m in metrics if m["unit"] == "rate"}
     for key, written in wanted.items():
         name, _, condition = key.partition("@")
+        check_mode(f"--{bound} {key}", name, [metrics for metrics, _ in parts])
         limit = number_of(key, written)
+        is_delay = name in NAMES and name not in rates
+        if is_delay and (isinstance(written, str) or limit >= _MILLISECONDS):
+            raise InputError(
+                f"--{bound} {key}: this figure is in seconds, so {written} is no limit for it. "
+                "For 800 ms, write 0.8."
+            )
         if limit > (1 if bound == "max" else 2) and name in (*rates, *SHARES):
             _check_large(f"--{bound} {key}", bound, limit, written, rates.get(name) == "lower")
         having = [c for ms, c in parts if name in COMMON or any(m["name"] == name for m in ms)]
@@ -86,6 +106,34 @@ def check_limits(
             known = dict.fromkeys([*(m["name"] for metrics, _ in parts for m in metrics), *COMMON])
             raise InputError(f"--{bound} {key}: there is no such figure. {suggest(name, known)}")
         check_condition(f"--{bound} {key}", condition, having)
+
+
+def mode_of(metrics: Sequence[MetricInfo]) -> str:
+    """`native`, `forced` or `batch`, as a part's metrics show."""
+    names = {metric["name"] for metric in metrics}
+    if "final_latency_p50" not in names:
+        return "batch"
+    return "native" if "cut_off_rate" in names else "forced"
+
+
+def check_mode(flag: str, name: str, parts: Sequence[Sequence[MetricInfo]]) -> None:
+    """Refuse a figure of another kind of run, and name the right one. A part is its metrics."""
+    modes = set(map(mode_of, parts))
+    if name in _OF_REQUESTS and modes and "batch" not in modes:
+        raise InputError(
+            f"{flag}: a live run has no {name}, since a request lasts as long as its audio. "
+            f"Use {_OF_REQUESTS[name]}, the delay from the end of speech to the final text."
+        )
+    if name not in NAMES or any(m["name"] == name for metrics in parts for m in metrics):
+        return
+    if "forced" in modes:
+        raise InputError(
+            f"{flag}: under --live forced, earmark ends each turn, so there is no {name}. "
+            "It needs --live native."
+        )
+    batch = next((old for old, new in _OF_REQUESTS.items() if new == name), None)
+    hint = f" For the time that a request takes, use {batch}." if batch else ""
+    raise InputError(f"{flag}: {name} is measured only by `earmark run --live`.{hint}")
 
 
 def check_condition(flag: str, condition: str, parts: Sequence[Sequence[str]]) -> None:

@@ -5,8 +5,11 @@ from collections.abc import Callable
 
 from earmark.report.document import Document, Figure, Result
 from earmark.report.layout import views
+from earmark.report.live.names import P50
+from earmark.report.live.plot import curve_plot
+from earmark.report.live.tables import LiveView
 from earmark.report.robustness import snr_of
-from earmark.report.svg import WIDTH, Drawing, Scale
+from earmark.report.svg import WIDTH, Drawing, Scale, span
 from earmark.report.tables import PartView
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, WIDTH - 22, 32, 212
@@ -15,10 +18,13 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 46, WIDTH - 22, 32, 212
 def all_plots(document: Document) -> dict[str, str]:
     plots = {}
     for view in views(document):
-        stem = re.sub(r"[^\w-]+", "-", view.part["name"]).strip("-")
         for name, svg in Plots(view).all().items():
-            plots[f"{stem}-{name}"] = svg
+            plots[f"{_stem(view.part['name'])}-{name}"] = svg
     return plots
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[^\w-]+", "-", name).strip("-")
 
 
 class Plots:
@@ -42,6 +48,12 @@ class Plots:
         if self._view.traits.spoken:
             plots["cost"] = self._against("cost", "US dollars per reply", _price_of_one)
             plots["latency"] = self._against("time to first sound", "median seconds", _first_sound)
+        if isinstance(view := self._view, LiveView):
+            if view.metric["unit"] != "seconds":
+                plots["latency"] = self._against("final delay p50", "seconds", _final_delay)
+            for condition in view.part["conditions"]:
+                name = "curve" if condition == "clean" else f"curve-{_stem(condition)}"
+                plots[name] = curve_plot(view, condition, self.series)
         return {name: svg for name, svg in plots.items() if svg}
 
     def ranking(self) -> str:
@@ -137,12 +149,6 @@ class Plots:
         return f"{value * 100:g}%" if self._view.metric["unit"] == "rate" else f"{value:g}"
 
 
-def span(figure: Figure) -> tuple[float, float, float]:
-    """The low end, the value and the high end, as numbers that can be drawn."""
-    value, low, high = figure["value"] or 0.0, figure["low"], figure["high"]
-    return value if low is None else low, value, value if high is None else high
-
-
 def _price(result: Result) -> float | None:
     return cost["per_hour"] if (cost := result.get("cost")) else None
 
@@ -153,6 +159,10 @@ def _price_of_one(result: Result) -> float | None:
 
 def _first_sound(result: Result) -> float | None:
     return result["metrics"]["first_sound_p50"]["value"]
+
+
+def _final_delay(result: Result) -> float | None:
+    return result["metrics"][P50]["value"]
 
 
 def _median(result: Result) -> float | None:

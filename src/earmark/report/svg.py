@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from html import escape
 
+from earmark.report.document import Figure
 from earmark.report.harmless import harmless
 
 WIDTH = 440
@@ -20,6 +21,12 @@ _SHAPES = (
 
 def colour(series: int) -> str:
     return _COLOURS[series % len(_COLOURS)]
+
+
+def span(figure: Figure) -> tuple[float, float, float]:
+    """The low end, the value and the high end, as numbers that can be drawn."""
+    value, low, high = figure["value"] or 0.0, figure["low"], figure["high"]
+    return value if low is None else low, value, value if high is None else high
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +72,12 @@ class Drawing:
             f'<path d="M{x1:.1f} {y1:.1f}L{x2:.1f} {y2:.1f}" stroke="currentColor" {look}/>'
         )
 
-    def line(self, points: list[tuple[float, float]], series: int, faint: bool = False) -> None:
+    def line(
+        self, points: list[tuple[float, float]], series: int, faint: bool = False, width: int = 2
+    ) -> None:
         path = "L".join(f"{x:.1f} {y:.1f}" for x, y in points)
         self.shapes.append(
-            f'<path d="M{path}" fill="none" stroke="{colour(series)}" stroke-width="2" '
+            f'<path d="M{path}" fill="none" stroke="{colour(series)}" stroke-width="{width}" '
             f'stroke-linecap="round" opacity="{0.45 if faint else 1}"/>'
         )
 

@@ -17,10 +17,11 @@ from earmark.report.document import (
     Result,
     Suspect,
 )
-from earmark.report.figures import few_groups, has_none, lead
+from earmark.report.figures import counted_in, few_groups, lacks_references, lead
 from earmark.report.grid import Grid, cell, task_grid
 from earmark.report.slices import slice_name
 from earmark.report.verdict.gaps import other_gaps
+from earmark.tasks.live.figures import TIMINGS
 from earmark.tasks.registry import traits
 from earmark.text.prose import counted, listed
 
@@ -59,7 +60,8 @@ class PartView:
             if m is self.metric or any(r["metrics"][m["name"]]["value"] is not None for r in whole)
         ]
         """Those that are defined on this data."""
-        self.unreferenced = has_none(part)
+        self.unreferenced = lacks_references(part)
+        self.ranks = part["ranks"]
         self.headline = self.metrics[: self.traits.headline_metrics]
 
     def name_of(self, metric: MetricInfo) -> str:
@@ -76,33 +78,53 @@ class PartView:
         if not self.ranked:
             return None
         shown = self.headline
+        counts = [
+            self.counts(r) | {"from prose": _prose(r), "faults": faults(r)} for r in self.ranked
+        ]
         rows = [
-            [self.marked(r), *(_figure(r, m) for m in shown), *_counts(r), _prose(r), faults(r)]
-            for r in self.ranked
+            [self.marked(r), *(self.cell(r, m) for m in shown), *own.values()]
+            for r, own in zip(self.ranked, counts, strict=True)
         ]
         for name, bar in self.references().items():
             cells = [self.reference(bar, m) for m in shown]
-            rows += [[name, *cells, "", "", "", ""]] if any(cells) else []
-        columns = [self.noun, *map(self.name_of, shown)]
-        columns += ["scored", "no reference", "from prose", "faults"]
+            rows += [[name, *cells, *[""] * len(counts[0])]] if any(cells) else []
+        columns = [self.noun, *map(self.name_of, shown), *counts[0]]
         used = [n for n in range(len(columns)) if any(row[n] for row in rows)]
         columns, *rows = ([line[n] for n in used] for line in (columns, *rows))
         title = self.title
         if len(self.part["conditions"]) > 1:
             title += f", {self.condition}"
-        meaning = glossary.meaning(self.metric["name"], self.part["task"])
-        notes = [self.beside_ranking, meaning, "95% intervals in brackets.", self.citation]
+        notes = [self.beside_ranking, self.meanings, "95% intervals in brackets.", self.citation]
         note = " ".join(filter(None, notes))
         return Grid(title, columns, rows, "" if self.unreferenced else note)
 
+    def cell(self, result: Result, metric: MetricInfo) -> str:
+        if not counted_in(result, metric["name"]):
+            return ""
+        return words.figure(result["metrics"][metric["name"]], metric["unit"])
+
+    def counts(self, result: Result) -> dict[str, str]:
+        """The samples that are scored, and those that were answered and have no reference."""
+        if "unreferenced" not in result:
+            return {"scored": _scored(result), "no reference": ""}
+        scored = f"{result['scored']:,}" if result["scored"] else ""
+        return {"scored": scored, "no reference": f"{result['unreferenced']:,}"}
+
+    @property
+    def meanings(self) -> str:
+        return glossary.meaning(self.metric["name"], self.part["task"])
+
     @property
     def title(self) -> str:
-        fullest = max(self.ranked, key=lambda r: r["scored"], default=None)
+        def size(result: Result) -> int:
+            return counted_in(result, self.metric["name"])
+
+        fullest = max(self.ranked, key=size, default=None)
         data = counted(self.part["samples"], "sample")
         # The groups are those of the scored samples, which may be fewer than were asked for.
-        if fullest and 0 < fullest["scored"] < self.part["samples"]:
-            data = f"{fullest['scored']:,} of {data}"
-        if fullest and fullest["scored"] and fullest["resampled"] != "sample":
+        if fullest and 0 < size(fullest) < self.part["samples"]:
+            data = f"{size(fullest):,} of {data}"
+        if fullest and size(fullest) and fullest["resampled"] != "sample":
             data += f" from {words.groups(fullest['groups'], fullest['resampled'])}"
         return f"{self.part['name']}: {data}"
 
@@ -131,8 +153,21 @@ class PartView:
         published = any(bar is figures for figures in self.part["published"].values())
         return (words.as_published if published else words.quantity)(value, metric["unit"])
 
+    def own_tables(self) -> Iterator[Grid]:
+        """What a kind of part shows straight after its ranking."""
+        yield from ()
+
+    def sweep(self) -> Grid | None:
+        return None
+
+    def others(self) -> list[MetricInfo]:
+        return [metric for metric in self.metrics if metric not in self.headline]
+
+    def gaps(self) -> list[Comparison]:
+        return other_gaps(self.document, self.part)
+
     def other_metrics(self) -> Grid:
-        metrics = self.metrics[len(self.headline) :]
+        metrics = self.others()
         bars = {
             name: bar
             for name, bar in self.references().items()
@@ -141,7 +176,7 @@ class PartView:
         rows = [
             [
                 self.name_of(m),
-                *(_figure(r, m) for r in self.ranked),
+                *(self.cell(r, m) for r in self.ranked),
                 *(self.reference(bar, m) for bar in bars.values()),
             ]
             for m in metrics
@@ -193,7 +228,7 @@ class PartView:
     def other_gaps(self) -> Grid:
         metrics = {metric["name"]: metric for metric in self.part["metrics"]}
         rows = []
-        for test in other_gaps(self.document, self.part):
+        for test in self.gaps():
             ahead, behind, size, p, _ = self._pair(test, metrics[test["metric"]], test["better"])
             name = self.name_of(metrics[test["metric"]])
             rows.append([ahead, behind, test["condition"], name, size, p])
@@ -230,7 +265,7 @@ class PartView:
                 found = (changes.get((system, start, r["condition"])) for start in starts)
                 lost = [self._change(change) if change else "" for change in found]
                 name = system if r["condition"] == self.condition else ""
-                rows.append([name, r["condition"], _figure(r, self.metric), *lost])
+                rows.append([name, r["condition"], self.cell(r, self.metric), *lost])
         columns = ["system", "condition", self._name, *(f"change from {c}" for c in starts)]
         return Grid("Conditions", columns, rows, labels=2)
 
@@ -268,6 +303,7 @@ class PartView:
             if r["slice"] and r["condition"] == self.condition and not self.unreferenced:
                 family = families.setdefault(" and ".join(r["slice"]), {})
                 family.setdefault(slice_name(r["slice"]), {})[r["system"]] = r
+        worded = self.metric["name"] not in TIMINGS
         for by, family in families.items():
             rows = []
             for name, results in family.items():
@@ -276,8 +312,8 @@ class PartView:
                 rows.append(
                     [
                         name,
-                        f"{fullest['samples'] - fullest.get('unreferenced', 0):,}",
-                        *(_figure(results[system], self.metric) for system in self._systems),
+                        f"{fullest['samples'] - fullest.get('unreferenced', 0) * worded:,}",
+                        *(self.cell(results[system], self.metric) for system in self._systems),
                         " / ".join(words.quantity(bar) for bar in bars if bar is not None),
                         self._best(results),
                     ]
@@ -341,7 +377,7 @@ class PartView:
 
     def _best(self, results: dict[str, Result]) -> str:
         first = [system for system, result in results.items() if result["rank"] == 1]
-        if sum(1 for result in results.values() if result["scored"]) < 2 or not first:
+        if sum(1 for r in results.values() if counted_in(r, self.metric["name"])) < 2 or not first:
             return ""
         cell = results[first[0]]
         if len(first) == 1:
@@ -382,12 +418,6 @@ def _in_context(suspect: Suspect) -> str:
     return f"… {suspect['before']} [{suspect['reference']}] {suspect['after']} …"
 
 
-def _figure(result: Result, metric: MetricInfo) -> str:
-    return (
-        words.figure(result["metrics"][metric["name"]], metric["unit"]) if result["scored"] else ""
-    )
-
-
 def _price(cost: Mapping[str, Any], key: str) -> str:
     if cost[key] is None:
         return "unknown" if cost["total"] is None else ""
@@ -414,13 +444,6 @@ def with_range(found: Mapping[str, Any], write: Callable[[float], str]) -> str:
         if low
         else f" (up to {high})"
     )
-
-
-def _counts(result: Result) -> list[str]:
-    """The samples that are scored, and those that were answered and have no reference."""
-    if "unreferenced" not in result:
-        return [_scored(result), ""]
-    return [f"{result['scored']:,}" if result["scored"] else "", f"{result['unreferenced']:,}"]
 
 
 def _scored(result: Result) -> str:

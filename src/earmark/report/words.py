@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Sequence
 
-from earmark.report.document import MODEL_FAULTS, Document, Figure, MetricInfo
+from earmark.report.document import MODEL_FAULTS, Document, Figure, Limit, MetricInfo
 from earmark.stats.intervals import Z
 from earmark.tasks.registry import traits
 from earmark.text.prose import counted
@@ -26,7 +27,7 @@ def metric_name(key: str, kind: str) -> str:
 
 def capitalised(name: str) -> str:
     """A figure's name at the start of a sentence. One such as chrF or p95 stays as it is."""
-    first = name.partition(" ")[0]
+    first = re.split("[ -]", name)[0]
     return name[0].upper() + name[1:] if first.isalpha() and first.islower() else name
 
 
@@ -77,6 +78,8 @@ def interval(low: float | None, high: float | None, unit: str = "rate") -> str:
     # An interval such as 0 to 190% rules nothing out, and would only look like a fault.
     if unit == "rate" and (low is None or high is None or high - low >= 1):
         return "interval too wide to show"
+    if unit == "seconds" and (low is None or high is None):
+        return f"up to {amount(high, unit)}" if low is None else f"{amount(low, unit)} or more"
     return f"{amount(low, unit)} to {amount(high, unit)}"
 
 
@@ -89,6 +92,13 @@ def size(difference: float, metric: MetricInfo) -> str:
     """How large a gap is, with its unit."""
     unit = {"rate": " points", "seconds": " s"}.get(metric["unit"], "")
     return amount(abs(difference), metric["unit"]) + unit
+
+
+def sizes(differences: Sequence[float], metric: MetricInfo) -> str:
+    """The range of some gaps' sizes."""
+    least, most = (pick(map(abs, differences)) for pick in (min, max))
+    same = amount(least, metric["unit"]) == amount(most, metric["unit"])
+    return f"{amount(least, metric['unit'])} to " * (not same) + size(most, metric)
 
 
 def named_quantity(value: float | None, name: str, document: Document) -> str:
@@ -105,10 +115,19 @@ def named_quantity(value: float | None, name: str, document: Document) -> str:
     return quantity(value, units.get(name, "number" if name == "real_time_factor" else "rate"))
 
 
+def at_least(found: Figure | Limit) -> str:
+    """What goes before a value that is only a lower bound."""
+    return "≥ " if found.get("at_least") else ""
+
+
+def value_of(found: Figure, unit: str = "rate") -> str:
+    return at_least(found) + quantity(found["value"], unit)
+
+
 def figure(found: Figure, unit: str = "rate") -> str:
     if found["value"] is None:
         return "undefined"
-    return f"{quantity(found['value'], unit)} ({interval(found['low'], found['high'], unit)})"
+    return f"{value_of(found, unit)} ({interval(found['low'], found['high'], unit)})"
 
 
 def change(value: float, low: float | None, high: float | None, unit: str = "rate") -> str:

@@ -97,7 +97,7 @@ def of_suspects(
         sheet = analysis.sheets[cell]
         counts, rows = (
             sheet.counts.of(metric := analysis.task.metrics[0]),
-            np.flatnonzero(sheet.scored),
+            np.flatnonzero(sheet.scored & analysis.referenced),
         )
         sums = np.stack([sheet.counts.column(name) for name in ("errors", "units")], 1)
         if fresh is not None:
@@ -139,7 +139,7 @@ def _scored(analysis: Analysis, texts: Mapping[int, str]) -> Analysis:
 def _figures(analysis: Analysis) -> Iterator[SystemResult]:
     for system, sheet in analysis.under(analysis.part.conditions[0].name).items():
         (estimate,) = analysis.estimates(sheet, analysis.everything, analysis.task.metrics[:1])
-        wer, samples = as_figure(estimate), int(sheet.scored.sum())
+        wer, samples = as_figure(estimate), int((sheet.scored & analysis.referenced).sum())
         if samples < FEWEST:
             wer["low"] = wer["high"] = None
         wer["errors"], wer["units"] = (

@@ -89,6 +89,8 @@ def _notes(draw: Draw, review: Listening, agreed: list[bool], bounded: bool) -> 
             "allows for stray mistakes in the answers, and for the luck of the spots themselves: "
             "equal systems would not win exactly half of them each."
         )
+    if spots.task.live_mode:
+        yield "This is about the words alone. The run's own report has the delays and cut-offs."
     if spots.ignores_references:
         yield "Every sample has a reference. These gaps set them aside, and rest on the answers."
     if review["referenced"]:

@@ -59,7 +59,9 @@ class Grouping:
         among = self.within(both)
 
         def gap(metric: Metric) -> paired.Gap | None:
-            if metric.partial and len(own := compared(a, b, rows, metric)) < len(both):
+            if (metric.partial or metric.censored) and len(
+                own := compared(a, b, rows, metric)
+            ) < len(both):
                 return self.gaps(a, b, own, [metric], seed)[0] if len(own) else None
             first, second = a.counts.of(metric, both), b.counts.of(metric, both)
             if sums_a is None or sums_b is None or metric.level:
@@ -90,7 +92,7 @@ class Grouping:
 def compared(a: Sheet, b: Sheet, rows: Ints, metric: Metric) -> Ints:
     """Those of `rows` that both systems answered, with all that the metric needs."""
     both = rows[a.scored[rows] & b.scored[rows]]
-    if not metric.partial:
+    if not (metric.partial or metric.censored):
         return both
     return both[metric.comparable(a.counts.of(metric, both), b.counts.of(metric, both))]
 

@@ -80,6 +80,8 @@ def metrics_of(part: Part, sheets: Sheets) -> tuple[Metric, ...]:
         sums = (sheet.counts.of(metric).sum(axis=0) for sheet in sheets.values())
         return any(np.isfinite(metric.value(total)) for total in sums)
 
+    if part.task.live_mode:  # What it lacks is references or timed turns, which the report says.
+        return part.metrics
     kept = (m for m in part.metrics if not m.partial or m.name == part.metric or is_given(m))
     return tuple(kept) or part.metrics
 
@@ -130,7 +132,8 @@ class Scorer:
         if isinstance(answer, Failure):
             sheet.failures[answer].append(index)
             sheet.outcomes[index] = OUTCOMES.index(answer.outcome)
-            if answer.blamed and self._missing == "worst" and task.has_truth(sample):
+            counted = task.has_truth(sample) or task.live_mode
+            if answer.blamed and self._missing == "worst" and counted:
                 self._enter(sheet, index, task.worst(sample))
         elif answer is not None:
             replies = [turn.reply for turn in answer]

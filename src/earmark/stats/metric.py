@@ -38,6 +38,8 @@ class Metric:
     samples where neither lacks it. If no system has the figure, the result leaves it out."""
     bursty: bool = False
     """Its errors come in long runs, so one sample gives no interval, however many units it has."""
+    censored: str | None = None
+    """For a quantile, the count that is 1 where a sample's value is only a lower bound."""
 
     @property
     def over(self) -> tuple[int, int] | None:
@@ -46,6 +48,8 @@ class Metric:
 
     def comparable(self, a: Floats, b: Floats) -> NDArray[np.bool_]:
         """The rows of two systems' counts on which they can be compared."""
+        if self.censored:  # A turn that is not timed for both makes no pair.
+            return np.asarray(a[:, 1::2].any(axis=1) & b[:, 1::2].any(axis=1))
         if not self.partial:
             return np.ones(len(a), bool)
         defined = np.isfinite(self.value(np.stack([a.sum(axis=0), b.sum(axis=0)]))).all()

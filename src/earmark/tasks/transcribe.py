@@ -95,6 +95,9 @@ class Transcribe(AlignedTask):
                 raise InputError(f"The key term {term!r} has no letters or digits.")
         if self._live:
             self._live.check()
+        for name in () if self._live else ("wait", "force_after", "max_lateness"):
+            if getattr(self, name) != getattr(Transcribe, name):
+                raise InputError(f"The setting `{name}` is for `earmark run --live`.")
         prompts.check(self.prompt, samples, _PROMPT_NAMES)
         if self.keyword_column is not None:
             self.keyword_column = column(samples, self.keyword_column)
@@ -142,7 +145,8 @@ class Transcribe(AlignedTask):
             metrics.append(ratio("keyword_recall", "keywords_found", "keywords", "higher"))
         if self.has_silence:
             metrics.append(ratio("invented_on_silence", "broken_silences", "silences", "lower"))
-        return (*metrics, *entity_recall.metrics(self.entities))
+        metrics += entity_recall.metrics(self.entities)
+        return tuple(map(live_figures.on_references, metrics) if self._live else metrics)
 
     def ask(self, sample: Sample, replies: Sequence[Reply]) -> Request | None:
         if replies:
@@ -208,6 +212,7 @@ class Transcribe(AlignedTask):
         text, *rest = (self.transcript(reply) for reply in (replies[-1], *others))
         live, reply = self._live, replies[-1]
         counts = live.counts(sample, reply, live.turn(sample, reply)) if live else {}
+        counts |= {"no_reference": 1} if live else {}
         return Score(outcome_among(text, rest, reply.finish), counts, text)
 
     def transcript(self, reply: Reply) -> str:
@@ -222,7 +227,14 @@ class Transcribe(AlignedTask):
 
     def worst(self, sample: Sample) -> Score:
         """Every word missed or, where nothing is said, a word invented."""
-        return self.score(sample, [Reply("" if self._reference(sample).strip() else "unanswered")])
+        if self._live and not self.has_truth(sample):
+            return Score("empty", self._live.worst(sample) | {"no_reference": 1})
+        text = "" if self._reference(sample).strip() else "unanswered"
+        score = self._word_score(sample, [Reply(text)])
+        if self._live:
+            first = {"first_turn_errors": score.counts.get("errors", 0)}
+            score.counts = {**score.counts, **self._live.worst(sample), **first}
+        return score
 
     def alignment(self, sample: Sample, replies: Sequence[Reply]) -> list[Step]:
         reference, text, *_ = self._sides(sample, replies)

@@ -115,6 +115,12 @@ def _check_scoring(old: Evidence, new: Evidence) -> None:
     before, after = (
         {"task": e.task.kind, "protocol": e.task.protocol, **e.task.signature()} for e in (old, new)
     )
+    if old.task.live_mode != new.task.live_mode:
+        modes = [
+            f"--live {mode}" if mode else "a batch run"
+            for mode in (old.task.live_mode, new.task.live_mode)
+        ]
+        raise _refusal(f"the baseline is {modes[0]}, and the candidate is {modes[1]}")
     # Both tasks were made anew, so their rules are today's. `other_rules` reads the stored ones.
     for key in {**before, **after}:
         if before.get(key) != after.get(key):

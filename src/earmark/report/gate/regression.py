@@ -207,7 +207,9 @@ def _cases(match: Match, pair: tuple[str, str], metric: Metric) -> Iterator[_Cas
         both = scored[match.baseline_rows] & new_scored[match.candidate_rows]
         counts = old_counts.of(metric)
         sides = counts[match.baseline_rows[both]], new_counts.of(metric, match.candidate_rows[both])
-        if lost := int(((sides[1][:, -1] > 0) & (sides[0][:, -1] == 0)).sum()) * metric.partial:
+        # What a live turn lacks is earmark's own doing, which `late_turns` reports.
+        partial = metric.partial and not old.task.live_mode
+        if lost := int(((sides[1][:, -1] > 0) & (sides[0][:, -1] == 0)).sum()) * partial:
             yield (
                 f"In {match.part}, {condition}, {pair[1]} lacks what {metric.name} needs in "
                 f"{counted(lost, 'sample')} in which the baseline has it."

@@ -21,7 +21,9 @@ from earmark.runner.record import Trial
 from earmark.tasks.base import Part
 
 _HERE = Path(__file__).parent
-_SCRIPTS = ("text", "items", "cards", "timeline", "player", "address", "list", "tables", "start")
+_SCRIPTS = (
+    "text", "items", "cards", "timeline", "player", "replay", "address", "list", "tables", "start",
+)  # fmt: skip
 
 
 def render(

@@ -12,6 +12,7 @@ import numpy as np
 from earmark.data.sample import Sample
 from earmark.report import words
 from earmark.report.analysis import Analysis
+from earmark.report.page.replay import add_replay
 from earmark.report.page.timeline import add_timeline
 from earmark.report.page.turns import LONG, packed, turns
 from earmark.report.page.unreferenced import with_pivot
@@ -47,8 +48,9 @@ def row(analysis: Analysis, condition: str, index: int, systems: dict[str, int])
     if aligned is not sample:
         found["unreferenced"] = True
         found.pop("marks", None)
+    sheets = [sheet for sheet in analysis.under(condition).values() if sheet.asked[index]]
+    add_replay(analysis, sheets, index, found)
     if isinstance(task, Conversation) and found["answers"]:
-        sheets = [sheet for sheet in analysis.under(condition).values() if sheet.asked[index]]
         add_timeline(task, sample, [sheet.replies(index) for sheet in sheets], found)
     found["spread"] = _disagreement(found["answers"])
     for answer in found["answers"]:

@@ -12,6 +12,7 @@ from earmark.data.samples import ids
 from earmark.report.analysis import Analysis, plain_number
 from earmark.report.document import Document
 from earmark.report.page.players import Players
+from earmark.report.page.replay import telling_timings
 from earmark.report.page.rows import row
 from earmark.report.page.unreferenced import edits_between
 from earmark.runner.record import Trial
@@ -43,6 +44,10 @@ class Samples:
     @property
     def playable(self) -> int:
         return sum("audio" in row for row in self.rows)
+
+    @property
+    def live(self) -> bool:
+        return any("live" in row for row in self.rows)
 
     def payload(self) -> dict[str, Any]:
         audio = self.players.recordings if self.players else []
@@ -100,7 +105,8 @@ def _telling(
     part, unlisted = analysis.part, _asked(analysis, condition)
     doubted = [i for i, name in enumerate(ids(part.samples)) if (part.name, name) in suspects]
     doubted = doubted if condition == "clean" else []
-    orders = [map(int, np.argsort(-by, kind="stable")) for by in (harm, spread)]
+    timings = telling_timings(sheets) if analysis.task.live_mode else []
+    orders = [map(int, np.argsort(-by, kind="stable")) for by in (harm, spread, *timings)]
     for index in chain.from_iterable(zip_longest(*orders, doubted)):
         if index is not None and unlisted[index]:
             unlisted[index] = False

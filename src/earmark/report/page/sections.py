@@ -7,8 +7,8 @@ from typing import Any
 from earmark.report import words
 from earmark.report.document import MODEL_FAULTS
 from earmark.report.grid import Grid, commonest_confusions, matrix_size
-from earmark.report.plots import Plots, span
-from earmark.report.svg import colour
+from earmark.report.plots import Plots
+from earmark.report.svg import colour, span
 from earmark.report.tables import PartView, faults
 
 _MOST_LABELS = 100
@@ -47,6 +47,9 @@ class Section:
         self.plots = Plots(view).all()
         self.metric_names = list(map(view.name_of, view.headline))
 
+    def curves(self) -> list[str]:
+        return [svg for name, svg in self.plots.items() if name.startswith("curve")]
+
     def verdict(self) -> list[str]:
         """This part's sentences in the verdict of a suite."""
         label = f"{self.view.part['name']}: "
@@ -73,7 +76,7 @@ class Section:
             rank, first = result["rank"], result["metrics"][key]
             figures = [
                 (
-                    words.quantity(f["value"], m["unit"]),
+                    words.value_of(f, m["unit"]),
                     words.interval(f["low"], f["high"], m["unit"]),
                 )
                 for m in view.headline

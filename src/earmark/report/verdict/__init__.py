@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from earmark.report.criteria import Criteria
 from earmark.report.decision import contest_of, decide
 from earmark.report.document import Document, PartInfo, of_means
-from earmark.report.figures import has_none, has_sections
-from earmark.report.verdict import advice, conditions, gaps, ranking, unreferenced
+from earmark.report.figures import has_sections, lacks_references
+from earmark.report.verdict import advice, conditions, gaps, live, ranking, unreferenced
 
 
 def add_verdict(document: Document, criteria: Criteria) -> None:
@@ -24,6 +24,8 @@ def add_verdict(document: Document, criteria: Criteria) -> None:
         for part in view["parts"]:
             label = f"{part['name']}: " if has_sections(document) else ""
             sentences += [label + sentence for sentence in _sentences(view, part)]
+    # A live decision already has the drawbacks of the system to ship.
+    sentences = [sentence for sentence in sentences if sentence not in opening]
     document["verdict"] = [*opening, *sentences[:1], *among_equals, *sentences[1:]]
     document["verdict"] += unreferenced.next_step(document)
 
@@ -40,15 +42,17 @@ def _sentences(document: Document, part: PartInfo) -> Iterator[str]:
         for c in document["comparisons"]
         if (c["part"], c["metric"]) == (part["name"], metric["name"])
     ]
-    if has_none(part):
+    if lacks_references(part):
         yield from unreferenced.no_winner(document, part, results)
+        yield from live.sentences(document, part)
         yield from unreferenced.noise(document, part)
     elif part["ranks"] and results:
         overall = [c for c in tests if (c["part"], c["condition"], c["slice"]) == whole]
         standings = ranking.standings(metric, results, overall, out)
         if standings:
             leader = standings[0]["system"]
-            yield ranking.sentence(metric, standings, overall, within_limits=bool(out))
+            rivals = live.one_of_each(document, standings)
+            yield ranking.sentence(metric, rivals, overall, within_limits=bool(out))
             yield from ranking.absent(metric, results)
             yield from gaps.outside_limits(leader, metric, overall, out)
             yield from ranking.own_chance(document, part, leader)
@@ -56,6 +60,7 @@ def _sentences(document: Document, part: PartInfo) -> Iterator[str]:
             yield from gaps.elsewhere(document, part, leader)
         else:
             yield ranking.unranked(metric, results)
+        yield from live.sentences(document, part)
         yield from unreferenced.coverage(document, part)
         yield from unreferenced.false_silence(part, results)
         yield from ranking.baselines(metric, results)

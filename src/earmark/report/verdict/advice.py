@@ -2,23 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 
-from earmark.report import words
+from earmark.report import glossary, words
 from earmark.report.decision import Contest
 from earmark.report.document import Decision, Limit
-from earmark.report.figures import OPERATING, few_groups, figures
+from earmark.report.figures import OPERATING, few_groups, figures, has_sections
+from earmark.report.live.names import P50, P95, named, swept
+from earmark.report.verdict.live import drawbacks
 from earmark.tasks.registry import traits
 from earmark.text.prose import listed
+
+_MOST_CLOSE_CALLS = 2
+"""Under a sweep, where many settings lie near a limit."""
 
 
 def sentences(contest: Contest, decision: Decision) -> Iterator[str]:
     yield " ".join([_choice(contest, decision), *_exclusions(contest, decision)])
+    for part in contest.parts if decision["ship"] else ():
+        label = f"{part['name']}: " * has_sections(contest.document)
+        found = drawbacks(contest.document, part, decision["ship"] or "", contest.metric["name"])
+        yield from (label + sentence for sentence in found)
     yield from cheapest(contest, decision)
     yield from _doubts(contest, decision)
 
 
 def cheapest(contest: Contest, decision: Decision) -> Iterator[str]:
     """Among equals: which costs least, and how much worse it could be."""
-    shortlist = decision["shortlist"]
+    bases = swept(contest.document)
+    # A swept system stands here by its best setting.
+    firsts = {bases.get(system, system): system for system in reversed(decision["shortlist"])}
+    shortlist = [system for system in decision["shortlist"] if system in firsts.values()]
     prices = {
         s: price for s in shortlist if (price := contest.value(s, "cost_per_hour")) is not None
     }
@@ -55,14 +67,14 @@ def _choice(contest: Contest, decision: Decision) -> str:
     if ship is None:
         tests = [t for t in contest.tests if {t["a"], t["b"]} <= set(shortlist)]
         cause = f"too close to call on {name}{where}"
-        if contest.unreferenced and contest.metric["name"] not in OPERATING:
+        if contest.awaits_references:
             cause = f"not ranked on {name} until there are references"
         elif any(test["better"] for test in tests):
             cause = f"not clearly apart on {name}{where} over all the parts"
         elif not all(test["enough"] for test in tests):
             cause = f"tested on too little data to settle which is best on {name}{where}"
         also = f"{limited}, and" * bool(limited)
-        return f"Choose between {listed(shortlist)}: they are{also} {cause}."
+        return f"Choose between {named(contest.document, shortlist)}: they are{also} {cause}."
     standing = f"the {_best(contest)}{where}{limited}"
     if len(within) == 1:
         standing = f"the only one{limited or ' that could be ranked'}"
@@ -76,7 +88,7 @@ def _choice(contest: Contest, decision: Decision) -> str:
 
 def _best(contest: Contest) -> str:
     name = contest.metric["name"]
-    if name in OPERATING:
+    if name in (*OPERATING, P50, P95):
         return "cheapest" if name.startswith("cost") else "fastest"
     if name in traits(contest.task).accuracy_metrics:
         return "most accurate"
@@ -124,7 +136,8 @@ def _exclusions(contest: Contest, decision: Decision) -> Iterator[str]:
     for system, topics in causes.items():
         alike.setdefault(" and on ".join(sorted(topics, key=lambda t: "," in t)), []).append(system)
     for topics_text, systems in alike.items():
-        yield f"{listed(systems)} {'is' if len(systems) == 1 else 'are'} out on {topics_text}."
+        verb = "is" if len(systems) == 1 else "are"
+        yield f"{named(contest.document, systems)} {verb} out on {topics_text}."
 
 
 def _doubts(contest: Contest, decision: Decision) -> Iterator[str]:
@@ -133,17 +146,25 @@ def _doubts(contest: Contest, decision: Decision) -> Iterator[str]:
     shortlist = decision["shortlist"]
     if decision["ship"] and contest.unreferenced:
         yield f"The accuracy of {decision['ship']} is unknown until there are references."
-    for limit in decision["limits"]:
-        beaten = limit["passed"] and limit["system"] not in shortlist
-        if limit["straddles"] and not beaten and limit["system"] not in surely_out:
-            yield _close_call(contest, limit)
+    close = [
+        limit
+        for limit in decision["limits"]
+        if limit["straddles"] and limit["system"] not in surely_out
+        if limit["system"] in shortlist or not limit["passed"]
+    ]
+    if "curves" in contest.document and len(close) > _MOST_CLOSE_CALLS + 1:
+        close.sort(key=lambda limit: limit["system"] not in shortlist)
+        yield from (_close_call(contest, limit) for limit in close[:_MOST_CLOSE_CALLS])
+        yield f"The decision table marks {len(close) - _MOST_CLOSE_CALLS} more figures as unsure."
+    else:
+        yield from (_close_call(contest, limit) for limit in close)
     for system in shortlist:
         coverage = min(result["coverage"] for result in contest.results[system])
         if coverage < 1:
             yield f"{system} answered only {int(coverage * 1000) / 10:g}% of the samples."
     criteria = decision["criteria"]
-    named = [decision["metric"], *criteria.get("maximum", ())]
-    if decision["volume"] is not None or any("cost" in name for name in named):
+    wanted = [decision["metric"], *criteria.get("maximum", ())]
+    if decision["volume"] is not None or any("cost" in name for name in wanted):
         free = [
             system
             for system in shortlist
@@ -152,8 +173,8 @@ def _doubts(contest: Contest, decision: Decision) -> Iterator[str]:
         ]
         if free:
             yield (
-                f"{listed(free)} {'is' if len(free) == 1 else 'are'} counted as free. "
-                "To count your own machines, give a price with --price."
+                f"{named(contest.document, free)} {'is' if len(free) == 1 else 'are'} counted as "
+                "free. To count your own machines, give a price with --price."
             )
 
 
@@ -165,13 +186,13 @@ def _close_call(contest: Contest, limit: Limit) -> str:
     end = limit["high"] if reaches_up else limit["low"]
     where = f" {words.where(limit['condition'])}" * (limit["condition"] != "clean")
     system, bar = limit["system"], write(limit["limit"])
-    figure = (
-        f"its {words.metric_name(limit['name'], contest.task)}{where} is {write(limit['value'])}"
-    )
+    name = words.metric_name(limit["name"], contest.task)
+    verb = "are" if limit["name"] in glossary.PLURALS else "is"
+    figure = f"its {name}{where} {verb} {words.at_least(limit)}{write(limit['value'])}"
     bar = f"your {'limit' if limit['bound'] == 'max' else 'minimum'} of {bar}"
     if end is None:
         side = "meets" if limit["passed"] else "misses"
         return f"{system} {side} {bar}, but on too little data to be sure: {figure}."
     side = "may miss" if limit["passed"] else "may yet meet"
-    reach = f"it could be as {'high' if reaches_up else 'low'} as {write(end)}"
+    reach = f"{'they' if verb == 'are' else 'it'} could be as {'high' if reaches_up else 'low'} as {write(end)}"
     return f"{system} {side} {bar}: {figure}, and {reach}."

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from earmark.report import words
 from earmark.report.document import Comparison, Document, MetricInfo, PartInfo
 from earmark.report.figures import few_groups, other, winner
+from earmark.report.live.names import DECISIVE
 from earmark.report.slices import slice_name
 from earmark.tasks.registry import traits
 from earmark.text.prose import counted, listed
@@ -32,7 +33,7 @@ def outside_limits(
         verb = "is" if len(lost) == 1 else "are"
         yield (
             f"Outside your limits, {listed(list(map(winner, lost)))} {verb} really better than "
-            f"{leader}, {_by(lost, metric)}."
+            f"{leader}, {by(lost, metric)}."
         )
 
 
@@ -81,6 +82,8 @@ def elsewhere(document: Document, part: PartInfo, leader: str) -> Iterator[str]:
     }
     news: dict[tuple[str, str], list[Comparison]] = {}
     for test in other_gaps(document, part):
+        if "live" in part and test["metric"] != first and test["metric"] in DECISIVE:
+            continue  # The sentences on delay and cut-offs tell of it.
         won = winner(test)
         lost = other(test, won)
         upset = test["metric"] == first and lost == leader
@@ -110,11 +113,9 @@ def _gap(tests: Sequence[Comparison], metric: MetricInfo, *, several: bool) -> s
     than = ", and than ".join(listed(names) + where for where, names in losers.items())
     few = few_groups(tests)
     scope = f", on these recordings of {few} only" if few else ""
-    return f"{won} is really better than {than}, {_by(tests, metric)}{scope}."
+    return f"{won} is really better than {than}, {by(tests, metric)}{scope}."
 
 
-def _by(tests: Sequence[Comparison], metric: MetricInfo) -> str:
-    sizes = [abs(test["difference"]) for test in tests]
-    least, most = (words.amount(size, metric["unit"]) for size in (min(sizes), max(sizes)))
-    span = f"{least} to " * (least != most) + words.size(max(sizes), metric)
+def by(tests: Sequence[Comparison], metric: MetricInfo) -> str:
+    span = words.sizes([test["difference"] for test in tests], metric)
     return f"by {span} of {words.metric_name(metric['name'], tests[0]['task'])}"

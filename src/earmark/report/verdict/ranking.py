@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from earmark.report import words
 from earmark.report.analysis import roughly
 from earmark.report.document import Comparison, Document, MetricInfo, PartInfo, Result
-from earmark.report.figures import few_groups, lead, other, shippable, winner
+from earmark.report.figures import counted_in, few_groups, lead, other, shippable, winner
 from earmark.stats.intervals import Z
+from earmark.tasks.live.figures import TIMINGS
 from earmark.text.prose import counted, listed
 
 _FAR_MORE = 20
@@ -32,18 +33,22 @@ def standings(
 
 def absent(metric: MetricInfo, results: Sequence[Result]) -> Iterator[str]:
     missing = [result for result in results if result["rank"] is None]
-    if unscored := [result["system"] for result in missing if not result["scored"]]:
+    if unscored := [result["system"] for result in missing if not _seen(result)]:
         yield f"{listed(unscored)} could not be ranked, for lack of scored answers."
-    if lacking := [result["system"] for result in missing if result["scored"]]:
+    if lacking := [result["system"] for result in missing if _seen(result)]:
         name = words.metric_name(metric["name"], results[0]["task"])
         yield f"{listed(lacking)} could not be ranked, for lack of a figure for {name}."
 
 
 def unranked(metric: MetricInfo, results: Sequence[Result]) -> str:
-    if any(result["scored"] for result in results):
+    if any(map(_seen, results)):
         name = words.metric_name(metric["name"], results[0]["task"])
         return f"No verdict: {name} is undefined on these samples."
     return "No sample was scored."
+
+
+def _seen(result: Result) -> bool:
+    return bool(result["scored"] or ("turns" in result and result.get("unreferenced")))
 
 
 def sentence(
@@ -88,10 +93,11 @@ def _alone(metric: MetricInfo, result: Result) -> str:
     own, unit = result["metrics"][metric["name"]], metric["unit"]
     spread = "" if own["low"] is None else f" ({words.confidence(own['low'], own['high'], unit)})"
     few = f" from only {few}" if (few := result.get("only_for")) else ""
+    noun = "turn" if "turns" in result and metric["name"] in TIMINGS else "sample"
     return (
         f"{result['system']} scores {words.metric_name(metric['name'], result['task'])} "
-        f"{words.quantity(own['value'], unit)}{spread} on {counted(result['scored'], 'sample')}"
-        f"{few}."
+        f"{words.value_of(own, unit)}{spread} on "
+        f"{counted(counted_in(result, metric['name']), noun)}{few}."
     )
 
 

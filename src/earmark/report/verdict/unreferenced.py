@@ -17,6 +17,9 @@ def no_winner(document: Document, part: PartInfo, results: Sequence[Result]) -> 
     """In place of the ranking, for a part with no references at all."""
     if not any(result["coverage"] for result in results):
         yield "No sample was answered."
+    elif "live" in part:
+        apart = f" {_apart(pairs)}" if (pairs := _pairs(document, part)) else ""
+        yield f"There are no references, so there is no WER yet. The timings need none.{apart}"
     elif pairs := _pairs(document, part):
         yield f"There are no references, so there is no WER and no winner yet. {_apart(pairs)}"
         yield "Agreement does not show who is right, since related models share mistakes."
@@ -25,8 +28,10 @@ def no_winner(document: Document, part: PartInfo, results: Sequence[Result]) -> 
 
 
 def coverage(document: Document, part: PartInfo) -> Iterator[str]:
-    """For a part in which only some samples have a reference."""
-    if part.get("unreferenced") and not has_none(part):
+    """For a part that is ranked although some samples, or all, have no reference."""
+    if has_none(part):
+        yield "There are no references, so this says nothing of which system is more accurate."
+    elif part.get("unreferenced"):
         known = part["samples"] - part["unreferenced"]
         yield (
             f"Only {known:,} of the {counted(part['samples'], 'sample')} "

@@ -16,7 +16,7 @@ SPAN = "speech_span"
 """The field that holds a clip's first and last moment of speech, in seconds from its start."""
 COLUMNS = (
     "final_latency", "first_partial", "cut_offs", "missing_finals", "timed_turns", "late_turns",
-    "unstable_words", "final_words", "first_turn_errors",
+    "unstable_words", "final_words", "first_turn_errors", "missing_first_words", "no_reference",
 )  # fmt: skip
 NAMES = {
     "final_latency_p50": "final delay p50",
@@ -27,6 +27,8 @@ NAMES = {
     "unstable_word_rate": "unstable words",
     "first_turn_wer": "WER at first end of turn",
 }
+TIMINGS = tuple(name for name in NAMES if name != "first_turn_wer")
+"""The metrics that need no reference."""
 _LONGEST_WAIT = 120
 
 
@@ -57,9 +59,9 @@ class LiveFigures:
 
     def metrics(self) -> list[Metric]:
         timed = [
-            quantile("final_latency_p50", "final_latency", "timed_turns", 0.5, "lower"),
-            quantile("final_latency_p95", "final_latency", "timed_turns", 0.95, "lower"),
-            quantile("first_partial_p50", "first_partial", "timed_turns", 0.5, "lower"),
+            _delay("final_latency_p50", "final_latency", 0.5, "missing_finals"),
+            _delay("final_latency_p95", "final_latency", 0.95, "missing_finals"),
+            _delay("first_partial_p50", "first_partial", 0.5, "missing_first_words"),
             ratio("cut_off_rate", "cut_offs", "timed_turns", "lower"),
             ratio("missing_final_rate", "missing_finals", "timed_turns", "lower"),
         ]
@@ -96,11 +98,18 @@ class LiveFigures:
             "first_partial": round(min(first, last) - span[0], 4),
             "cut_offs": turn.cut_off is not None,
             "missing_finals": final > last,
+            "missing_first_words": first > last,
         }
+
+    def worst(self, sample: Sample) -> dict[str, float]:
+        """A failed request under `--missing worst`: no words came, and the caller was cut off."""
+        counts = self.counts(sample, nothing := Reply(""), self.turn(sample, nothing))
+        return counts | {"cut_offs": "timed_turns" in counts and self.mode == "native"}
 
     def signature(self) -> dict[str, str]:
         forced = {"force_after": f"{self.force_after:g}"} if self.mode == "forced" else {}
-        return {"live": self.mode, "wait": f"{self.wait:g}", **forced}
+        late = {"max_lateness": f"{self.max_lateness:g}"}
+        return {"live": self.mode, "wait": f"{self.wait:g}", **forced, **late}
 
     def notes(self, samples: Sequence[Sample]) -> list[str]:
         notes = []
@@ -115,6 +124,19 @@ class LiveFigures:
                 "leave out. To place it yourself, add the columns speech_start and speech_end."
             )
         return notes
+
+
+def on_references(metric: Metric) -> Metric:
+    """A row with no reference is timed, and must add no sample or group to an error rate."""
+    if metric.name in TIMINGS:
+        return metric
+    top, bottom = metric.counts
+    reported = metric.reported or (top, bottom)
+    return replace(metric, counts=(top, bottom, "no_reference"), reported=reported, partial=True)
+
+
+def _delay(name: str, count: str, level: float, missing: str) -> Metric:
+    return replace(quantile(name, count, "timed_turns", level, "lower"), censored=missing)
 
 
 def _without_late(metric: Metric) -> Metric:

@@ -1,7 +1,7 @@
 // The view lives in the address, as in #samples&show=wrong&sample=call-07, so that it can be
 // linked, and survives a reload and Back.
 
-const FILTERS = { search: "", show: "", part: "", condition: "", recording: "", system: "", outcome: "", sort: "harm", raw: "" };
+const FILTERS = { search: "", show: "", part: "", condition: "", recording: "", system: "", outcome: "", slower: "", sort: "harm", raw: "" };
 const NOWHERE = { sample: "", in: "", under: "", turn: "" };
 const PLAIN = { ...FILTERS, ...NOWHERE };
 

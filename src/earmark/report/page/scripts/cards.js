@@ -54,7 +54,7 @@ function card(data, { item, answers }, view) {
   link.href = addressOf({ ...view, ...placeOf(item) });
   const top = turn
     ? [turn.speaker && element("span", "about", tag(`speaker ${turn.speaker}`)), turn.time && !row.untimed && playButton(item)]
-    : [...labels(row), row.audio && players(data, row)];
+    : [...labels(row), row.audio && !row.live && players(data, row)];
   const made = element(
     "article",
     "",
@@ -65,6 +65,7 @@ function card(data, { item, answers }, view) {
     (turn || row.truth) && !row.unreferenced && element("h4", "", "Reference"),
     turn && !row.unreferenced ? turnReference(item) : row.truth && paragraph(row.truth),
     element("div", "answers", ...answers.map((answer) => answerColumn(data, item, answer, view))),
+    row.live && !turn && new Replay(data, row, answers).box,
   );
   if (row.timeline) made.replaceChildren(made.firstChild, ...conversation(data, item, answers));
   made.tabIndex = -1;
@@ -83,6 +84,7 @@ function recording(data, row) {
   const heading = element("div", "heading", element("strong", "", element("bdi", "", row.id)), ...labels(row), longPlayer(data, row));
   const made = element("div", "recording", heading, element("p", "totals", row.words && `${counted(saidOf(row).length, "word")} `, ...totals));
   if (row.timeline && row.turns.length > 1) made.append(overview(data, row));
+  if (row.live) made.append(new Replay(data, row, row.answers).box);
   made.row = row;
   return made;
 }

@@ -7,6 +7,7 @@ const saidOf = (row) => (row.said ??= row.words ? row.words.split(" ") : []);
 class TurnAnswer {
   constructor(answer, number, from) {
     this.system = answer.system;
+    this.live = answer.live;
     this.steps = answer.steps[number];
     this.written = answer.written[number];
     this.from = from;
@@ -74,6 +75,9 @@ const SHOWS = {
   disagree,
   suspect: (item) => item.suspect,
   audio: (item) => item.row.audio,
+  cut: (item, answers) => answers.some(isCut),
+  missing: (item, answers) => answers.some((answer) => answer.live?.missing),
+  late: (item, answers) => answers.some((answer) => answer.live?.late),
 };
 
 const isAligned = (item, answer, view) => (item.turn ? answer instanceof TurnAnswer : answer.edits && !view.raw);
@@ -110,11 +114,13 @@ function select(data, view) {
     const own = visible(row.answers);
     if (!own.length || (view.recording && row.id !== view.recording)) continue;
     if (view.outcome && !own.some((answer) => (answer.outcome ?? "ok") === view.outcome)) continue;
+    const [delay, cuts] = [Math.max(-Number.MAX_VALUE, ...own.map(delayOf)), own.filter(isCut).length];
+    if (view.slower && !(delay > Number(view.slower))) continue;
     const harm = system < 0 ? row.harm : (own[0].errors ?? own[0].edits?.length ?? Number(isWrong(own[0])));
     for (const item of (row.items ??= itemsOf(row))) {
       const answers = visible(item.answers);
       if (view.show && !SHOWS[view.show](item, answers)) continue;
-      if (!query || holds(item, answers, view, wanted, words)) found.push({ item, answers, harm, spread: row.spread });
+      if (!query || holds(item, answers, view, wanted, words)) found.push({ item, answers, harm, delay, cuts, spread: row.spread });
     }
   }
   // The sort is stable, so a recording's turns stay together and in order.

@@ -134,6 +134,8 @@ class List {
 
   play(current, target) {
     const shown = this.cards[current - this.first];
+    const replay = (target.closest(".replay") ?? shown?.querySelector(".replay"))?.replay;
+    if (replay) return replay.toggle();
     const holder = shown?.item.turn ? shown.item.row.player : shown;
     const audio = target.matches("audio") ? target : holder?.querySelector("audio");
     const spot = `${current} ${this.error}`;

@@ -1,0 +1,1 @@
+"""A live run in the report: its curves, notes, tables and plot."""
