@@ -200,7 +200,7 @@ def test_a_sweep_gives_a_curve_a_plot_and_a_short_verdict():
     ]
     assert table(report, "Delay against cut-offs")[-1][-1] == "slower, fewer cut-offs"
     plot = report.plots()["transcribe-curve"]
-    assert all(f">{text}<" in plot for text in ("fixed", "hasty, by seconds of silence", "0.6"))
+    assert all(f">{text}<" in plot for text in ("fixed", "hasty, by seconds of silence", "0.3"))
     assert report.verdict.startswith("Too close to call between careful@0.1 and fixed:")
     assert "careful@0.2" not in report.verdict
     assert "and cut-offs from 50.0% to 0.0% (a real change)" in report.verdict

@@ -11,6 +11,7 @@ from earmark.report.svg import WIDTH, Drawing, Scale, span
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, WIDTH - 22, 36, 236
 _LABEL = (30, 13)
 """About the room that a setting's label takes."""
+_Place = tuple[float, float]
 
 
 def curve_plot(view: LiveView, condition: str, colours: Mapping[str, int]) -> str | None:
@@ -40,7 +41,7 @@ def curve_plot(view: LiveView, condition: str, colours: Mapping[str, int]) -> st
     for result in results:
         families.setdefault(view.family(result["system"]), []).append(result)
     units = {curve["system"]: curve["unit"] for curve in view.curves}
-    legend, labelled = {}, list[tuple[float, float]]()
+    legend, labelled = {}, list[_Place]()
     for name, own in families.items():
         series = min(colours[result["system"]] for result in own)
         legend[f"{name}, by {units[name]}" if name in units else name] = series
@@ -54,13 +55,19 @@ def curve_plot(view: LiveView, condition: str, colours: Mapping[str, int]) -> st
             places.append((across, up))
             setting = result["system"].removeprefix(name).removeprefix("@")
             label = f"{setting} {'(or slower)' * delay.get('at_least', False)}".strip()
-            if label and not any(_overlap((across, up), other) for other in labelled):
-                labelled.append((across, up))
-                side = -1 if across > _RIGHT - 7 * len(label) else 1
-                drawing.text(across + 7 * side, up - 6, label, "start" if side > 0 else "end")
+            _label(drawing, label, across, up, labelled)
         drawing.line(places, series)
     return drawing.finish(drawing.legend(legend, _BOTTOM + 56))
 
 
-def _overlap(a: tuple[float, float], b: tuple[float, float]) -> bool:
+def _label(drawing: Drawing, text: str, x: float, y: float, taken: list[_Place]) -> None:
+    """Above the point or else below it. Where both are taken, the table must tell."""
+    free = [p for p in ((x, y - 6), (x, y + 14)) if not any(_overlap(p, old) for old in taken)]
+    if text and free:
+        taken.append(free[0])
+        side = -1 if x > _RIGHT - 7 * len(text) else 1
+        drawing.text(x + 7 * side, free[0][1], text, "start" if side > 0 else "end")
+
+
+def _overlap(a: _Place, b: _Place) -> bool:
     return all(abs(first - second) < room for first, second, room in zip(a, b, _LABEL, strict=True))

@@ -194,5 +194,5 @@ def _close_call(contest: Contest, limit: Limit) -> str:
         side = "meets" if limit["passed"] else "misses"
         return f"{system} {side} {bar}, but on too little data to be sure: {figure}."
     side = "may miss" if limit["passed"] else "may yet meet"
-    reach = f"{'they' if verb == 'are' else 'it'} could be as {'high' if reaches_up else 'low'} as {write(end)}"
-    return f"{system} {side} {bar}: {figure}, and {reach}."
+    reach = f"could be as {'high' if reaches_up else 'low'} as {write(end)}"
+    return f"{system} {side} {bar}: {figure}, and {'they' if verb == 'are' else 'it'} {reach}."
