@@ -6,6 +6,10 @@ delivers a message as it is sent, so the loop never jumps while one is under way
 
 import asyncio
 import selectors
+import time
+from types import SimpleNamespace
+
+from earmark.runner import lane, limits
 
 
 class _Jumping(selectors.DefaultSelector):
@@ -54,3 +58,6 @@ def use_virtual_time(monkeypatch, start=None):
         return loop
 
     monkeypatch.setattr(asyncio, "new_event_loop", new_loop)
+    clock = SimpleNamespace(**vars(time) | {"monotonic": lambda: asyncio.get_running_loop().time()})
+    for module in (lane, limits):  # Pauses for a rate limit.
+        monkeypatch.setattr(module, "time", clock)

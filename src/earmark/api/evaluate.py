@@ -17,7 +17,7 @@ from earmark.runner.scoring import Missing
 from earmark.runner.settings import Progress, Settings
 from earmark.systems.base import AnySystem
 from earmark.systems.cascade import leaves
-from earmark.systems.hosted.notes import notes
+from earmark.systems.hosted.notes import language_notes, notes
 from earmark.systems.notes import speaker_notes
 from earmark.systems.registry import resolve
 from earmark.tasks.base import Part
@@ -122,6 +122,9 @@ def _warnings(part: Part, systems: Mapping[str, AnySystem]) -> Iterator[str]:
         for name, system in systems.items():
             clips = (clip for sample in part.samples for clip in sample.clips)
             yield from (f"{name}: {note}" for note in speaker_notes(system, request, clips))
+    for name, system in systems.items():
+        languages = (sample.language for sample in part.samples)
+        yield from (f"{name}: {note}" for note in language_notes(system, languages))
     graders = {spec: resolve(spec) for spec in part.task.helpers()}
     for name, system in (*systems.items(), *graders.items()):
         yield from (f"{name}: {note}" for leaf in leaves(system) for note in notes(leaf, terms))

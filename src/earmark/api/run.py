@@ -45,7 +45,9 @@ def run_with(data: Data, systems: Systems | None, options: Running, progress: Pr
     file = read_comparison(str(data)) if suite else Comparison()
     given = _named(file.systems if systems is None else systems)
     folder = file.folder if systems is None else Path()
-    chosen = {name: _system(name, system, file, folder) for name, system in given.items()}
+    asked = file.options | options
+    live = bool(asked.get("live") or asked.get("settings", {}).get("live"))
+    chosen = {name: _system(name, system, file, folder, live) for name, system in given.items()}
     specs = [system if isinstance(system, str) else name for name, system in given.items()]
     command = command_line("run", data, "-s", () if systems is None else specs, options)
     own = Criteria().updated(file.options)
@@ -123,11 +125,13 @@ def _named(systems: Systems) -> dict[str, Given]:
     return named
 
 
-def _system(name: object, system: object, file: Comparison, folder: Path) -> AnySystem:
+def _system(
+    name: object, system: object, file: Comparison, folder: Path, live: bool = False
+) -> AnySystem:
     if not isinstance(name, str) or not name:
         raise InputError(f"A system's name must be text, not {name!r}.")
     if isinstance(system, str):
-        return resolve(system, file.defined, folder)
+        return resolve(system, file.defined, folder, live=live)
     if isinstance(system, System | Composite):
         return system
     if not callable(system) or isinstance(system, type):

@@ -124,6 +124,8 @@ class Usage:
     """Of the text that a voice was given to say."""
     speaker_seconds: float = 0.0
     """Those of `seconds` in which the service was asked to name the speakers."""
+    term_seconds: float = 0.0
+    """Those of `seconds` that were streamed with key terms."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,18 +4,19 @@ import inspect
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from earmark.errors import InputError, suggest
 from earmark.filenames import restore_bytes
-from earmark.settings import check_settings
+from earmark.settings import check_setting, check_settings
 from earmark.systems.base import AnySystem, Composite, System
 from earmark.systems.cascade import Cascade, NoAudio, Voiced
 from earmark.systems.column import Reference
 from earmark.systems.config import FILE, Definition, named_systems
+from earmark.systems.hosted.live.models import has_streams, streaming_route
 from earmark.systems.live.fitness import check_end_of_turn
 from earmark.systems.module import holds_module
 from earmark.systems.redaction import KnownKeys
@@ -74,9 +75,13 @@ class _Names:
 
     systems: Mapping[str, Definition]
     folder: Path
+    live: bool = False
+    """A hosted model that can take a stream is to be sent one."""
 
 
-def resolve(spec: str, defined: Mapping[str, Definition] = {}, folder: Path = _HERE) -> AnySystem:
+def resolve(
+    spec: str, defined: Mapping[str, Definition] = {}, folder: Path = _HERE, *, live: bool = False
+) -> AnySystem:
     """Make the system that `spec` names. This loads no model and needs no key.
 
     `defined` are a suite's own names, and `folder` is where the paths in `spec` start.
@@ -89,20 +94,20 @@ def resolve(spec: str, defined: Mapping[str, Definition] = {}, folder: Path = _H
                 defined[name].settings,
             ):
                 raise InputError(f"{FILE} and {defined[name].file} define {name} differently.")
-        return _resolve(restore_bytes(spec.strip()), _Names({**own, **defined}, folder))
+        return _resolve(restore_bytes(spec.strip()), _Names({**own, **defined}, folder, live))
     except InputError as error:
         raise InputError(KnownKeys().redact(f"system {spec!r}: {error}")) from None
 
 
 def _resolve(spec: str, named: _Names) -> AnySystem:
     if halves := _halves(spec, named):
-        return _cascade(*halves, named)
+        return _cascade(*halves, replace(named, live=False))
     if spec == "reference":
         return Reference()
     if definition := named.systems.get(spec):
         inner, settings = definition.system, dict(definition.settings)
         rest = {name: other for name, other in named.systems.items() if name != spec}
-        others = _Names(rest, definition.file.parent)
+        others = _Names(rest, definition.file.parent, named.live)
         template = settings.pop("task_prompt", None)
         end_of_turn = settings.pop("end_of_turn", None)
         try:
@@ -192,7 +197,7 @@ def _make(spec: str, settings: dict[str, Any], named: _Names) -> System:
             "unknown system. Write PROVIDER:MODEL, such as whisper:base; "
             f"`earmark list` shows the providers.{hint}"
         )
-    make = provider(name)
+    make = _streaming(name, model, settings, named.live) or provider(name)
     if not model:
         raise InputError(f"name a model too, as in {getattr(make, 'example', f'{name}:MODEL')}.")
     limits = {key: settings.pop(key) for key in ("concurrency", "timeout") if key in settings}
@@ -213,6 +218,21 @@ def _make(spec: str, settings: dict[str, Any], named: _Names) -> System:
     if (price := getattr(system, "given_price", price)) is not None:
         _charge(system, price)
     return system
+
+
+def _streaming(name: str, model: str, settings: dict[str, Any], live: bool) -> Provider | None:
+    """The provider's live service, if this model is to be sent a stream."""
+    chosen = settings.pop("streaming", None) if has_streams(name) else None
+    check_setting("The setting 'streaming'", chosen, bool | None)
+    if not model or (place := streaming_route(name, model, live, chosen)) is None:
+        return None
+    make: Provider = resolve_name(place)
+    own = inspect.signature(make).parameters
+    for setting in (
+        settings.keys() & inspect.signature(provider(name)).parameters.keys() - own.keys()
+    ):
+        raise InputError(f"{setting!r} is for whole clips, and this model is sent a stream.")
+    return make
 
 
 def _from_folder(provider_name: str, model: str, folder: Path) -> str:

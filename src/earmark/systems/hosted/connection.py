@@ -142,6 +142,7 @@ class Connection:
                 proxy=self._proxy,
                 timeout=aiohttp.ClientWSTimeout(ws_close=_CLOSE_SECONDS),
                 max_msg_size=LARGEST_REPLY,
+                autoping=False,  # It would hide the answer to our own ping.
             )
         except (aiohttp.ClientError, OSError) as error:
             failed = self._broken(error)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from earmark.systems.base import CallError, Reply, Request, StopError
 from earmark.systems.hosted.base import Hosted
@@ -38,7 +38,7 @@ class Deepgram(Hosted):
     base_variable = "DEEPGRAM_API_BASE"
     default_base = "https://api.deepgram.com"
     capacity = 1_990_000_000
-    reserved = ("model", "callback")
+    reserved: ClassVar[tuple[str, ...]] = ("model", "callback")
     concurrency = 32
     gives_times = names_speakers = True
 
@@ -68,7 +68,7 @@ class Deepgram(Hosted):
         query: dict[str, Any] = {"model": self.model, rules.field: rules.fit(request.keywords)}
         if not {"language", "detect_language"} & self.extra.keys():
             # With neither, Deepgram takes any speech for English.
-            language = _language(request.language) if request.language else None
+            language = language_code(request.language) if request.language else None
             query |= {"language": language} if language else {"detect_language": True}
         if request.speakers and "diarize" not in self.extra:  # That is its older switch.
             query["diarize_model"] = "latest"
@@ -85,7 +85,7 @@ class Deepgram(Hosted):
         )
 
 
-def _language(tag: str) -> str | None:
+def language_code(tag: str) -> str | None:
     written = canonical(tag) or ""
     if written == "mul":
         return "multi"

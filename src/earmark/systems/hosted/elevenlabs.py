@@ -65,7 +65,7 @@ class ElevenLabs(Hosted):
     async def call(self, request: Request, sounds: list[Sound]) -> Reply:
         fields = {
             "model_id": self.model,
-            "language_code": _language(request.language) if request.language else None,
+            "language_code": language_code(request.language) if request.language else None,
             "temperature": self.temperature,
             "tag_audio_events": False,  # Or else "(laughter)" would be scored as a word.
             "keyterms": self._terms(request),
@@ -90,6 +90,6 @@ class ElevenLabs(Hosted):
         return self.extra.get("keyterms") or _TERMS.fit(request.keywords)
 
 
-def _language(tag: str) -> str | None:
+def language_code(tag: str) -> str | None:
     # Scribe tells Cantonese from Mandarin, which the two-letter code would not.
     return "yue" if iso639_3(tag) == "yue" else spoken(tag)

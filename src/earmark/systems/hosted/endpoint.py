@@ -2,6 +2,8 @@
 
 import base64
 import re
+from copy import copy
+from typing import Self
 from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 
 from earmark.errors import InputError
@@ -14,7 +16,8 @@ class Endpoint:
 
     def __init__(self, written: str, source: str) -> None:
         try:
-            parts = urlsplit(written.strip())
+            # A WebSocket starts as an HTTP request, so either spelling will do.
+            parts = urlsplit(re.sub("^ws(?=s?://)", "http", written.strip()))
             valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             valid = False
@@ -33,6 +36,19 @@ class Endpoint:
     def __str__(self) -> str:
         shown = urlencode([pair for pair in self.query if not _SECRET_NAME.search(pair[0])])
         return f"{self.url}?{shown}" if shown else self.url
+
+    def at(self, host: str) -> Self:
+        """The same address on another host."""
+        other = copy(self)
+        other.host, other.origin = host, self.origin.replace(self.host, host, 1)
+        other.url = other.origin + self.url.removeprefix(self.origin)
+        return other
+
+    def without(self, ending: str) -> Self:
+        """The address less the end of its path, such as the version of another API."""
+        other = copy(self)
+        other.url = self.origin + self.url.removeprefix(self.origin).removesuffix(ending)
+        return other
 
     def within(self, domain: str) -> bool:
         return f".{self.host}".endswith(f".{domain}")

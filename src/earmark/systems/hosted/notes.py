@@ -1,9 +1,10 @@
 """What a user should know of a hosted model before paying for it, and when reading its figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from earmark.systems.base import System
+from earmark.systems.base import AnySystem, System
 from earmark.systems.hosted.base import Hosted
+from earmark.systems.hosted.live.base import Streaming
 from earmark.systems.hosted.openai import OpenAICompatible
 from earmark.systems.hosted.prices import end_warning
 from earmark.systems.hosted.terms import TakesTerms
@@ -18,3 +19,12 @@ def notes(system: System, terms: tuple[str, ...]) -> Iterator[str]:
         yield warning
     if terms and isinstance(system, TakesTerms) and (rules := system.term_rules()):
         yield from rules.notes(terms, system.extra)
+
+
+def language_notes(system: AnySystem, languages: Iterable[str | None]) -> Iterator[str]:
+    """The same for a live service that must be told the language."""
+    if isinstance(system, Streaming) and system.assumes_english() and not all(languages):
+        yield (
+            "it cannot detect the language of a stream, so clips with none are taken for English. "
+            "Give --language, or a language column."
+        )

@@ -33,13 +33,15 @@ class Price:
     characters: _Amount | None = None
     speakers: _Amount = 0.0
     """What is added for an hour in which the speakers are named."""
+    key_terms: _Amount = 0.0
+    """What is added for an hour that is streamed with key terms."""
 
     def of(self, usage: Usage) -> float | None:
         """The cost, or None if the usage lacks what the price is charged on."""
         if self.characters and not usage.characters:
             return None
         cost = usage.characters * (self.characters or 0.0) / 1e6
-        cost += usage.speaker_seconds * self.speakers / 3600
+        cost += (usage.speaker_seconds * self.speakers + usage.term_seconds * self.key_terms) / 3600
         if self.per_hour and usage.seconds:
             cost += max(usage.seconds, self.min_seconds) * self.per_hour / 3600
         if not (self.input or self.audio or self.output or self.output_audio):

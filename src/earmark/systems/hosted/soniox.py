@@ -24,7 +24,7 @@ from earmark.text.language import spoken
 
 _MARK = "client_reference_id"
 # Its limit is 8,000 of its own tokens, which are little longer than a character.
-_TERMS = TermRules(
+TERMS = TermRules(
     "context.terms", "8,000 characters of terms in all", most_tokens=8000, size=lambda t: len(t) + 2
 )
 
@@ -47,7 +47,7 @@ class Soniox(JobService):
         self.longest = 299 * 60
 
     def term_rules(self) -> TermRules:
-        return _TERMS
+        return TERMS
 
     def diarizes(self, request: Request) -> bool:
         return bool(self.extra.get("enable_speaker_diarization", request.speakers))
@@ -59,7 +59,7 @@ class Soniox(JobService):
 
     def config(self, request: Request) -> Mapping[str, Any]:
         """The model and the hints, with the user's own parameters on top."""
-        language, terms = two_letters(spoken(request.language)), _TERMS.fit(request.keywords)
+        language, terms = two_letters(spoken(request.language)), TERMS.fit(request.keywords)
         config = {
             "model": self.model,
             "language_hints": [language] if language else None,

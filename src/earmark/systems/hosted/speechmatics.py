@@ -43,10 +43,10 @@ class Speechmatics(JobService):
     @property
     def multilingual(self) -> bool:
         """It takes a language as a hint only, and no key terms."""
-        return self.model.startswith("melia")
+        return is_multilingual(self.model)
 
     def term_rules(self) -> TermRules:
-        return _NO_TERMS if self.multilingual else _TERMS
+        return rules_for(self.model)
 
     def diarizes(self, request: Request) -> bool:
         own = find(str, self.extra, "transcription_config", "diarization")
@@ -102,6 +102,14 @@ class Speechmatics(JobService):
             segments=result_words(result, named=self.diarizes(request)),
             body=result,
         )
+
+
+def is_multilingual(model: str) -> bool:
+    return model.startswith("melia")
+
+
+def rules_for(model: str) -> TermRules:
+    return _NO_TERMS if is_multilingual(model) else _TERMS
 
 
 def language_pack(tag: str | None) -> str | None:

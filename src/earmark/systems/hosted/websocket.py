@@ -1,5 +1,6 @@
 """Messages over a WebSocket. Like `connection`, it imports aiohttp, and so is loaded late."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -18,16 +19,25 @@ class Socket:
     def __init__(self, http: Connection, line: aiohttp.ClientWebSocketResponse) -> None:
         self.received: list[dict[str, Any]] = []
         self._http, self._line, self._size = http, line, 0
+        self._pong = asyncio.Event()
 
     async def send(self, message: Mapping[str, Any]) -> None:
         """If the service has hung up, the next `receive` says so, and gives its reason."""
-        with suppress(ConnectionError, aiohttp.ClientConnectionError):
-            await self._line.send_frame(orjson.dumps(message), aiohttp.WSMsgType.TEXT)
+        await self.send_text(orjson.dumps(message))
+
+    async def send_text(self, data: bytes) -> None:
+        """As `send`, for UTF-8 that need not be JSON."""
+        await self._send(data, aiohttp.WSMsgType.TEXT)
 
     async def send_bytes(self, data: bytes) -> None:
         """As `send`, for a binary frame."""
-        with suppress(ConnectionError, aiohttp.ClientConnectionError):
-            await self._line.send_bytes(data)
+        await self._send(data, aiohttp.WSMsgType.BINARY)
+
+    async def ping(self) -> None:
+        """Wait until the service has had all that was sent. Another task must be receiving."""
+        self._pong.clear()
+        await self._send(b"", aiohttp.WSMsgType.PING)
+        await self._pong.wait()
 
     async def receive(self) -> dict[str, Any]:
         """The next JSON object, from a text or a binary frame. Raises `ClosedError` at the end."""
@@ -40,6 +50,12 @@ class Socket:
     async def receive_bytes(self) -> bytes:
         """The next frame as it came, which is not kept in `received`."""
         frame, host = await self._line.receive(), self._http.endpoint.host
+        while frame.type in (aiohttp.WSMsgType.PING, aiohttp.WSMsgType.PONG):
+            if frame.type is aiohttp.WSMsgType.PING:
+                await self._send(bytes(frame.data), aiohttp.WSMsgType.PONG)
+            else:
+                self._pong.set()
+            frame = await self._line.receive()
         if frame.type is aiohttp.WSMsgType.CLOSE:
             reason = self._http.quote(frame.extra or "")
             words = f"{host} closed the socket with code {frame.data}: {reason or 'no reason'}"
@@ -51,6 +67,10 @@ class Socket:
         if self._size > LARGEST_REPLY:
             raise too_large()
         return data
+
+    async def _send(self, data: bytes, kind: aiohttp.WSMsgType) -> None:
+        with suppress(ConnectionError, aiohttp.ClientConnectionError):
+            await self._line.send_frame(data, kind)
 
 
 @asynccontextmanager

@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -44,13 +45,13 @@ class Stream:
     """
 
     def __init__(self, live: Live, pcm: bytes, rate: int, clip_seconds: float, chunk: float):
-        self.rate = rate
+        self.rate, self.clip_seconds = rate, clip_seconds
         self.sent = 0.0
         """The seconds of audio handed over so far."""
         self.lateness: list[float] = []
         """For each chunk, how long after its deadline it was handed over."""
-        self._live, self._pcm, self._clip_seconds = live, pcm, clip_seconds
-        self._size = 2 * round(chunk * rate)
+        self._live, self._pcm = live, pcm
+        self._size = self._first_size = 2 * round(chunk * rate)
         self._clock = asyncio.get_running_loop().time
         self._began: float | None = None
         self._events: list[Event] = []
@@ -58,12 +59,26 @@ class Stream:
         self._turn_ended = -math.inf
 
     @classmethod
-    async def prepare(cls, request: Request, rate: int = 16_000, chunk: float = 0.02) -> Self:
-        """A stream of the request's clip at `rate`, in chunks of `chunk` seconds."""
+    async def prepare(
+        cls, request: Request, rate: int = 16_000, chunk: float = 0.02, *, exact_force: bool = False
+    ) -> Self:
+        """A stream of the request's clip at `rate`, in chunks of `chunk` seconds.
+
+        With `exact_force` the first chunk is longer, so that a later one ends just when the turn is
+        to be forced. Otherwise a system with long chunks is told later than one with short ones.
+        """
         if request.live is None or len(request.clips) != 1:
             raise CallError("A stream needs a live request with one clip.")
         pcm, seconds = await asyncio.to_thread(_audio, request.clips[0], request.live, rate, chunk)
-        return cls(request.live, pcm, rate, seconds, chunk)
+        stream = cls(request.live, pcm, rate, seconds, chunk)
+        if exact_force and (force_at := request.live.force_at) is not None:
+            stream._first_size += 2 * math.ceil(force_at * rate - 1e-6) % stream._size
+        return stream
+
+    @property
+    def has_partial(self) -> bool:
+        """Whether some words are on show that are not final."""
+        return bool(self._partial.strip())
 
     @property
     def now(self) -> float:
@@ -72,16 +87,18 @@ class Stream:
 
     async def __aiter__(self) -> AsyncIterator[Chunk]:
         self._began, force_at = self._clock(), self._live.force_at
-        for at in range(0, len(self._pcm) - self._size + 1, self._size):
+        for start, end in pairwise(
+            chain([0], range(self._first_size, len(self._pcm) + 1, self._size))
+        ):
             # Each deadline is counted from the start, so that lateness never adds up.
-            due = (at + self._size) / 2 / self.rate
+            due = end / 2 / self.rate
             await asyncio.sleep(due - self.now)
             self.lateness.append(max(0.0, self.now - due))
             self.sent = due
             if force := force_at is not None and due >= force_at - 1e-9:
                 force_at = None
                 self._mark(events.FORCE)
-            yield Chunk(self._pcm[at : at + self._size], force)
+            yield Chunk(self._pcm[start:end], force)
             if force_at is None and self._is_over():
                 break
         self._mark(events.CLOSE)
@@ -106,9 +123,16 @@ class Stream:
             return
         self._partial, self._news = "", self.now
         self._events.append(events.words(self.now, events.FINAL, text, start, end))
-        if text.strip():
+        if any(map(str.isalnum, text)):
             self._heard_until = math.inf if end is None else end
             self._turn_ended = self.now if self._live.mode == "forced" else -math.inf
+
+    def place(self, text: str, start: float | None, end: float | None) -> None:
+        """Give its times to the first final with this text that has none, for they came later."""
+        for at, event in enumerate(self._events):
+            if event.kind == events.FINAL and not event.segments and event.text == _spaced(text):
+                self._events[at] = events.words(event.time, event.kind, event.text, start, end)
+                return
 
     def end_of_turn(self) -> None:
         """The system holds the turn to be over. Give the turn's finals first."""
@@ -136,8 +160,8 @@ class Stream:
     def _is_over(self) -> bool:
         speech_end = self._live.speech_end
         return (
-            self.sent >= max(self._clip_seconds, self._news + QUIET)
-            and not self._partial.strip()
+            self.sent >= max(self.clip_seconds, self._news + QUIET)
+            and not self.has_partial
             and self._turn_ended >= speech_end - events.EARLY
             and self._heard_until >= speech_end - _UNHEARD
         )
@@ -149,5 +173,5 @@ def _audio(clip: Clip, live: Live, rate: int, chunk: float) -> tuple[bytes, floa
     return pcm16(sound.samples).astype("<i2", copy=False).tobytes(), seconds
 
 
-def _spaced(text: str, space: bool) -> str:
+def _spaced(text: str, space: bool = True) -> str:
     return f" {text.strip()}".rstrip() if space else text

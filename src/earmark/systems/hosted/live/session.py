@@ -1,0 +1,169 @@
+"""One stream on one WebSocket: audio goes out while the service's messages come in."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Iterable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from earmark.systems.base import Request, RetryError, Usage
+from earmark.systems.hosted.failure import ClosedError
+from earmark.systems.hosted.wire import find
+from earmark.systems.live.stream import Stream
+
+if TYPE_CHECKING:
+    from earmark.systems.hosted.websocket import Socket
+
+Message = Mapping[str, Any]
+
+PATIENCE = 10.0
+"""The seconds that a service has to get ready, and to confirm the end of a stream."""
+OWED = 5.0
+"""The seconds that a final which is still owed is waited for, once the audio has ended."""
+
+
+class Refusal(Exception):  # noqa: N818 (it is read, and never shown as it is)
+    """The service's own error message. `Streaming.meanings` says what its code means."""
+
+    def __init__(self, code: object, words: object) -> None:
+        self.code, self.words = str(code or ""), str(words or "no reason")
+
+
+class Span(NamedTuple):
+    """Where some words lie in the audio, in seconds."""
+
+    start: float | None = None
+    end: float | None = None
+
+
+def span_of(words: Iterable[Any], start: str, end: str, per_second: int = 1) -> Span:
+    """From the first of these words to the last. `start` and `end` name their fields."""
+
+    def times(name: str) -> list[float]:
+        values = (find(object, word, name) for word in listed)
+        return [value / per_second for value in values if isinstance(value, int | float)]
+
+    listed = list(words)
+    return Span(min(times(start), default=None), max(times(end), default=None))
+
+
+class Session(ABC):
+    """A service's protocol. A subclass says what to send, and what each message means."""
+
+    def __init__(self, socket: "Socket", stream: Stream, request: Request) -> None:
+        assert request.live is not None
+        self.socket, self.stream, self.live = socket, stream, request.live
+        self.model: str | None = None
+        self.usage = Usage()
+        """What the service says that it bills. Without seconds, they are those of the audio."""
+        self.log: list[dict[str, Any]] = []
+        """Each message, with the stream's time when it arrived."""
+        self.finishing = False
+        """All the audio has been sent."""
+        self.ended = False
+        """The service has confirmed the end. `hear` sets it."""
+        self._news = asyncio.Event()
+
+    async def begin(self, settings: Message) -> None:  # noqa: B027
+        """Send any settings that are not in the address, and wait until the service is ready."""
+
+    async def send(self, pcm: bytes) -> None:
+        await self.socket.send_bytes(pcm)
+
+    @abstractmethod
+    async def force(self) -> None:
+        """Tell the service that the turn is over."""
+
+    @abstractmethod
+    async def finish(self) -> None:
+        """Ask for the last words, and for the end to be confirmed."""
+
+    @abstractmethod
+    def check(self, message: Message) -> None:
+        """Raise a `Refusal` if the message is an error."""
+
+    @abstractmethod
+    def hear(self, message: Message) -> None:
+        """Tell the stream what the message says. One of an unknown type is passed over."""
+
+    def may_close(self, error: ClosedError) -> bool:
+        """Whether this close is the service's way of confirming the end."""
+        return False
+
+    def owes(self) -> bool:
+        """Whether a final has been asked for, and has not come."""
+        return False
+
+    async def expect(self, field: str, kind: str) -> Message:
+        """While setting up: the first message of this kind."""
+        while (message := await self._next()).get(field) != kind:
+            pass
+        return message
+
+    async def settle(self) -> None:
+        """For a protocol with no closing message: see that the line was whole to the end.
+
+        A final that a working line does not bring is the service's fault, and is scored as missing.
+        """
+        with suppress(TimeoutError):
+            async with asyncio.timeout(OWED):
+                while self.owes():
+                    await self._more_news()
+        await self.socket.ping()
+
+    async def run(self, settings: Message) -> None:
+        """Play the whole stream. The clock starts once the service is ready."""
+        await _within(self.begin(settings), "The service did not get ready")
+        tasks = [asyncio.create_task(self._listen()), asyncio.create_task(self._play())]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+        if not self.ended:
+            next(task for task in tasks if task in done).result()
+
+    async def _play(self) -> None:
+        async for chunk in self.stream:
+            await self.send(chunk.pcm)
+            if chunk.force:
+                await self.force()
+        self.finishing = True
+        await _within(self._end(), "The service did not confirm the end of the stream")
+
+    async def _end(self) -> None:
+        await self.finish()
+        while not self.ended:
+            await self._more_news()
+
+    async def _listen(self) -> None:
+        try:
+            while not self.ended:
+                self.hear(await self._next())
+                self._news.set()
+                if self.ended and not self.finishing:
+                    self.ended = False
+                    raise ClosedError("The service ended the stream before the audio had ended.")
+        except ClosedError as error:
+            if not self.may_close(error):
+                raise
+            self.ended = True
+
+    async def _next(self) -> Message:
+        message = await self.socket.receive()
+        self.log.append({"time": round(self.stream.now, 4), "message": message})
+        self.check(message)
+        return message
+
+    async def _more_news(self) -> None:
+        self._news.clear()
+        await self._news.wait()
+
+
+async def _within(work: Awaitable[None], failure: str) -> None:
+    try:
+        async with asyncio.timeout(PATIENCE):
+            await work
+    except TimeoutError:
+        raise RetryError(f"{failure} within {PATIENCE:g} s.", billed=True) from None
