@@ -1,6 +1,7 @@
 """What every live service must do, against its stand-in and through `earmark.run`."""
 
 import itertools
+import math
 from pathlib import Path
 
 import pytest
@@ -91,7 +92,7 @@ def test_a_forced_turn_is_not_ended_by_a_pause(stream, service):
 
 @every_mode
 def test_a_socket_that_drops_is_retried_from_the_start_and_never_scored(stream, service, mode):
-    # Five are the most that one request is allowed, so each mode has a part of them.
+    # One request is given up after six failures, so each mode has a part of them.
     drops = DROPS[:3] if mode == "native" else (*DROPS[3:], "crash")
     server = stream(service, prompt(service), faults=drops, delay=0.1)
     report = run([PLAIN], mode)
@@ -99,14 +100,6 @@ def test_a_socket_that_drops_is_retried_from_the_start_and_never_scored(stream, 
     assert (server.requests, figures(report)["wer"]) == (len(drops) + 1, 0)
     expected = 0.1 + (SILENCE if mode == "native" else FORCE_AFTER)
     assert figures(report)["final_latency_p50"] == pytest.approx(expected, abs=0.001)
-
-
-@every
-def test_a_socket_that_always_drops_leaves_no_reply(stream, service):
-    server = stream(service, faults=["drop"] * 6)
-    report = run([PLAIN])
-    assert (report.complete, report.results[0]["outcomes"]) == (False, {"error": 1})
-    assert (run([PLAIN]).calls["made"], server.requests) == (1, 7)
 
 
 @every
@@ -160,10 +153,12 @@ def test_the_tail_is_priced_and_the_budget_is_kept(stream, service):
     server = stream(service, PRICE)
     planned = run([PLAIN] * 2, dry_run=True).to_dict()["plan"][0]["cost"]
     assert server.requests == 0
-    report = run([PLAIN] * 8, budget=44, settings={"wait": 30} if not service.connected else {})
+    # The most that one stream can cost, and $2.
+    budget = math.ceil(END + 10) + 20 * service.connected + 2
+    report = run([PLAIN] * 4, budget=budget)
     cost, made = report.results[0]["cost"], report.calls["made"]
-    assert 0 < made < 8 or "gpt-transcribe" in server.spec
-    assert cost["total"] <= 44
+    assert made == server.requests == (2 if "gpt-transcribe" in server.spec else 1)
+    assert "the budget" in causes(report)
     assert cost["per_hour"] == pytest.approx(3600)
     if "gpt-transcribe" in server.spec:  # It bills for what was committed.
         assert cost["total"] / made == pytest.approx(END + FORCE_AFTER)

@@ -78,7 +78,8 @@ def _counted(metrics: Sequence[Metric], sheet: Sheet, index: int, first: str) ->
         errors, units, *_, lacking = sheet.counts.of(metric, np.array([index]))[0]
         if (errors or units) and not lacking:
             found[metric.name] = {"errors": plain_number(errors), "units": plain_number(units)}
-    return {**found.get(first, {"errors": None, "units": None}), "metrics": found}
+    unknown = {"errors": None, "units": None} if any(m.name == first for m in metrics) else {}
+    return {**found.get(first, unknown), "metrics": found}
 
 
 def _about(replies: Sequence[Reply]) -> dict[str, Any]:

@@ -106,7 +106,10 @@ class _Flux(Line):
         }  # fmt: skip
         if heard.end in ("silence", "forced"):
             self.index += 1
-            info |= {"event": "EndOfTurn", "trigger": "model" if heard.end == "silence" else "manual"}
+            info |= {
+                "event": "EndOfTurn",
+                "trigger": "model" if heard.end == "silence" else "manual",
+            }
         self._say(info)
 
     def error(self, refusal):

@@ -61,7 +61,9 @@ class _Items(Line):
         self.expect(audio, ("format", "transcription"), ("turn_detection",))
         hints, detection = audio["transcription"], audio.get("turn_detection", {})
         one = hints["model"].startswith(("gpt-4o", "whisper"))
-        self.expect(hints, ["model"], ["prompt", *(["language"] if one else ["languages", "keywords"])])
+        self.expect(
+            hints, ["model"], ["prompt", *(["language"] if one else ["languages", "keywords"])]
+        )
         if detection and "live" in hints["model"]:
             raise Refused("invalid", "this model has no turn detection")
         self.accept(

@@ -40,10 +40,16 @@ class _Recognition(Line):
             self._transcript("AddPartialTranscript", heard.unsettled)
         if heard.end and self.turn:
             stop = {"type": "punctuation", "attaches_to": "previous"}
-            self._say("AddTranscript", ". ", [stop | {"alternatives": [{"content": "."}]}])
+            self._say(
+                "AddTranscript",
+                ". ",
+                [stop | {"alternatives": [{"content": ".", "confidence": 1}]}],
+            )
         if heard.end in ("silence", "forced"):
             times = dict.fromkeys(("start_time", "end_time"), self.asked.seconds)
-            self.say({"message": "EndOfUtterance", "metadata": times, "forced": heard.end == "forced"})
+            self.say(
+                {"message": "EndOfUtterance", "metadata": times, "forced": heard.end == "forced"}
+            )
 
     def error(self, refusal):
         kind, code = _ERRORS[refusal.kind]

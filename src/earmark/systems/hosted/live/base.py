@@ -89,7 +89,7 @@ class Streaming(Hosted):
         return {}
 
     def assumes_english(self) -> bool:
-        """Whether a clip with no language is taken for English, since a stream cannot detect one."""
+        """Whether a clip with no language is taken for English, as the service detects none."""
         return False
 
     def terms(self, request: Request) -> list[str]:

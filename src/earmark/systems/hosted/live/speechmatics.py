@@ -5,11 +5,15 @@ from typing import ClassVar
 from earmark.systems.base import Request
 from earmark.systems.hosted.live.base import Meaning, Streaming
 from earmark.systems.hosted.live.session import Message, Refusal, Session, span_of
-from earmark.systems.hosted.speechmatics import Speechmatics, is_multilingual, language_pack, rules_for
+from earmark.systems.hosted.speechmatics import (
+    Speechmatics,
+    is_multilingual,
+    language_pack,
+    rules_for,
+)
 from earmark.systems.hosted.terms import TermRules
 from earmark.systems.hosted.wire import find, merged, need
 from earmark.systems.live.options import Live, TurnSetting
-from earmark.text.language import spoken
 
 _USUAL_SILENCE = 0.5
 """Its own default is to end no turn."""
