@@ -40,6 +40,7 @@ class _Recognition(Line):
             self._transcript("AddPartialTranscript", heard.unsettled)
         if heard.end and self.turn:
             stop = {"type": "punctuation", "attaches_to": "previous"}
+            stop |= dict.fromkeys(("start_time", "end_time"), self.turn[-1].end)
             self._say(
                 "AddTranscript",
                 ". ",
