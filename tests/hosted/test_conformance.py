@@ -21,7 +21,7 @@ CHATS = ["openai", "gemini", "anthropic"]
 TRANSCRIBERS = [name for name in SERVICES if name not in CHATS]
 
 
-WITHOUT_TEMPERATURE = ["deepgram", "speechmatics", "soniox", "gladia", "revai"]
+WITHOUT_TEMPERATURE = ["deepgram", "speechmatics", "soniox", "gladia", "revai", "http"]
 
 
 def over(names):

@@ -12,7 +12,7 @@ import earmark
 from earmark.cli import main
 from tests.support import read_jsonl
 from tests.support.runs import TEXT, manifest
-from tests.support.services import AssemblyAIJobs, DeepgramListen
+from tests.support.services import SERVICES, AssemblyAIJobs, DeepgramListen
 
 
 def command(server, count, poll_seconds=0.001):
@@ -21,8 +21,16 @@ def command(server, count, poll_seconds=0.001):
     return [manifest(count), "-s", "it", "--items", "items.jsonl"]
 
 
-@pytest.mark.parametrize(("moment", "begun"), [("poll", 3), ("submission", 1)])
-def test_a_job_in_flight_survives_a_kill(serve, run, moment, begun):
+@pytest.mark.parametrize(
+    ("name", "moment", "begun"),
+    [
+        ("assemblyai", "poll", 3),
+        *((name, "submission", 1) for name in ("assemblyai", "speechmatics", "soniox")),
+        ("gladia", "poll", 3),
+        ("revai", "submission", 1),
+    ],
+)
+def test_a_job_in_flight_survives_a_kill(serve, run, name, moment, begun):
     def kill():
         child.kill()
         child.wait()
@@ -32,7 +40,7 @@ def test_a_job_in_flight_survives_a_kill(serve, run, moment, begun):
             yield None
         kill()
 
-    server = serve(AssemblyAIJobs, TEXT)
+    server = serve(SERVICES[name], TEXT)
     server.stalled = True
     if moment == "poll":
         server.faults = once_all_are_polled()
@@ -46,7 +54,8 @@ def test_a_job_in_flight_survives_a_kill(serve, run, moment, begun):
     server.stalled, server.answer = False, TEXT
     status, result, _ = run(*words)
     assert (status, result["results"][0]["metrics"]["wer"]["value"]) == (0, 0)
-    assert (server.submitted, len(server.uploads), server.jobs) == (3, 3, {})
+    assert (server.submitted, server.jobs, getattr(server, "files", {})) == (3, {}, {})
+    assert len(server.uploads) == (0 if name in ("speechmatics", "revai") else 3)
     # Nobody saw how long those jobs took, so they are in no figure of latency.
     assert sum(item.get("latency") is None for item in read_jsonl("items.jsonl")) == begun
     latency = result["results"][0]["latency"]

@@ -37,7 +37,9 @@ class KnownKeys:
             with suppress(InputError):
                 names.update(getattr(provider(name), "key_variables", ()))
         with suppress(InputError):
-            names.update(str(d.settings.get("api_key_env")) for d in named_systems().values())
+            for definition in named_systems().values():
+                names.add(str(definition.settings.get("api_key_env")))
+                names.update(re.findall(r"\$\{(\w+)\}", str(definition.settings)))
         return names
 
 

@@ -44,6 +44,7 @@ BUILT_IN = {
     "gemini": "earmark.systems.hosted.gemini:Gemini",
     "gemini-live": "earmark.systems.hosted.gemini_live:GeminiLive",
     "anthropic": "earmark.systems.hosted.anthropic:Anthropic",
+    "http": "earmark.systems.hosted.described:Described",
     "piper": "earmark.systems.piper:Piper",
     "python": "earmark.systems.python:PythonFunction",
     "column": "earmark.systems.column:Column",

@@ -18,6 +18,7 @@ from tests.support.services.anthropic import AnthropicMessages
 from tests.support.services.assemblyai import AssemblyAIJobs
 from tests.support.services.base import FAULTS, KEY, Answer, Asked, Raw, Service, at_random
 from tests.support.services.deepgram import DeepgramListen
+from tests.support.services.described import DescribedDeepgram
 from tests.support.services.elevenlabs import ElevenLabsScribe
 from tests.support.services.gemini import GeminiContent
 from tests.support.services.gemini_live import GeminiLiveSessions
@@ -64,6 +65,7 @@ SERVICES = {
         SonioxJobs,
         GladiaJobs,
         RevAIJobs,
+        DescribedDeepgram,
         ElevenLabsScribe,
         GeminiContent,
         AnthropicMessages,

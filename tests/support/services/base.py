@@ -192,6 +192,11 @@ class Service:
     def faults(self, script):
         self._faults = iter(script)
 
+    @staticmethod
+    def configured(server, **settings):
+        """All the settings of a system for `server`, which is the class if nothing is served."""
+        return {**server.settings, **settings}
+
     @property
     def spec(self):
         return f"{self.provider}:{self.models[0]}"

@@ -19,7 +19,7 @@ def tone(seconds=1.0, rate=16000, level=0.3, pitch=440):
 
 def make(server, model=None, **settings):
     """The system for a server, at the address that the maker's variable gives."""
-    settings = {**server.settings, **settings}
+    settings = server.configured(server, **settings)
     if hasattr(server, "voices") and settings.setdefault("voice", server.voices[0]) is None:
         del settings["voice"]
     return provider(server.provider)(model or server.models[0], **settings)

@@ -168,7 +168,7 @@ class Connection:
         return _pieces(response)
 
     async def read(self, response: aiohttp.ClientResponse) -> Any:
-        return self._parse(response, await self.body(response))
+        return self.parse(response, await self.body(response))
 
     async def body(self, response: aiohttp.ClientResponse) -> bytes:
         data = await _read(response, LARGEST_REPLY)
@@ -187,9 +187,10 @@ class Connection:
                 if data == b"[DONE]":
                     yield None
                 elif data:
-                    yield self._parse(response, data)
+                    yield self.parse(response, data)
 
-    def _parse(self, response: aiohttp.ClientResponse, data: bytes) -> Any:
+    def parse(self, response: aiohttp.ClientResponse, data: bytes) -> Any:
+        """A JSON object that tells of no error."""
         value = parse_json(data)
         if not isinstance(value, dict):
             words = self.quote(self._failure(response, data).message)

@@ -27,6 +27,10 @@ class Sound:
         """The samples, without the file's header."""
         return self.wav[44:]
 
+    @property
+    def rate(self) -> int:
+        return int.from_bytes(self.wav[24:28], "little")
+
 
 def seconds_within(size: int, rate: int | None = None) -> float:
     """The most audio that is sure to fit in `size` bytes."""
