@@ -39,6 +39,8 @@ class Protocol:
     """A reply's label is the longest one that it starts with."""
     mmsu_scorer: bool = False
     """A choice is read as MMSU's scorer reads it, and what that drops is left out."""
+    mmau_scorer: bool = False
+    """An option's words are asked for, and MMAU's scorer judges them, with earmark's beside it."""
     lists_empty_options: bool = False
     """A prompt lists a null option as `None`."""
     always_offers_choices: bool = False
@@ -85,6 +87,7 @@ _ALL = (
         quality_every_second=True,
         classifies_whole_clips=True,
     ),
+    Protocol(name="mmau", suite_table="mmau", mmau_scorer=True),
 )
 PROTOCOLS = {protocol.name: protocol for protocol in _ALL}
 

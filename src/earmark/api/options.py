@@ -245,7 +245,9 @@ class Asking(Reading, Hearing, total=False):
     """What systems are asked, and what they hear. The options of `earmark export`."""
 
     prompt: Annotated[str, Flag("TEMPLATE", "your own prompt, with {column} placeholders")]
-    grader: Annotated[str, Flag("SYSTEM", "a model that grades the replies of --task answer")]
+    grader: Annotated[
+        str, Flag("SYSTEM", "a model that grades the replies of --task answer or rate")
+    ]
 
 
 class Running(Asking, Deciding, Calling, total=False):

@@ -116,6 +116,8 @@ def _labels(analysis: Analysis, sheets: dict[str, Sheet]) -> Iterator[Suspect]:
         agreed = first.parsed[index]
         if agreed is not None and all(sheet.parsed[index] == agreed for sheet in others):
             sample = analysis.part.samples[index]
+            if agreed == analysis.task.truth(sample):  # An official scorer failed a right answer.
+                continue
             yield Suspect(
                 part=analysis.part.name,
                 id=sample.id,

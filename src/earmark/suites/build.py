@@ -151,6 +151,8 @@ class _Builder:
     noise: Sequence[Clip] | None
 
     def part(self, name: str, plan: Plan, key: Key) -> Part:
+        if plan.graded and not (plan.settings | dict(self.settings)).get("grader"):
+            raise _LackingError("It needs a model to grade the replies: --grader SYSTEM.")
         noises = [] if self.noise else [name for name in plan.conditions.noise if name != WHITE]
         for need in filter(None, map(self.sources.lacking, [*plan.source_names, *noises])):
             raise _LackingError(need)

@@ -1,5 +1,6 @@
 """A suite's rules about columns: making new ones, and keeping rows by their values."""
 
+import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from typing import Any
 from earmark.data.ids import as_name
 from earmark.data.load import column
 from earmark.data.sample import Sample
-from earmark.errors import InputError
+from earmark.errors import InputError, suggest
 from earmark.settings import Key
 from earmark.suites.schema import Step, Test, Where
 from earmark.text.language import primary
@@ -40,10 +41,43 @@ def derive(samples: Sequence[Sample], steps: Sequence[Step], key: Key, own: bool
         if any(values is None for values in inputs):
             continue
         rows = list(zip(*filter(None, inputs), strict=True)) or [(None,)] * len(samples)
-        for sample, value in zip(samples, _values(step, rows), strict=True):
+        for sample, found in zip(samples, _values(step, rows), strict=True):
+            value = _stripped(_parsed(found, sample, step), step.strip)
             if step.column not in made or sample.fields[step.column] is None:
                 sample.fields[step.column] = step.otherwise if value is None else value
         made.add(step.column)
+    for index, step in enumerate(() if own else steps):
+        if all(sample.fields.get(step.column) is None for sample in samples):
+            _require_entries(samples, step, key / index / "from")
+
+
+def _require_entries(samples: Sequence[Sample], step: Step, key: Key) -> None:
+    """An entry that no row has is refused as a missing column is."""
+    for outer, _, inner in (name.partition(".") for name in step.from_):
+        tables = (sample.fields.get(outer) for sample in samples)
+        known = {entry for table in tables if isinstance(table, dict) for entry in table}
+        if inner and known and inner not in known:
+            raise key.fault(
+                f"the column {outer!r} has no entry {inner!r}. {suggest(inner, sorted(known))}"
+            )
+
+
+def _parsed(value: Any, sample: Sample, step: Step) -> Any:
+    """A value that is no text was parsed by its file's reader."""
+    if step.as_ != "json" or not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value) if value.strip() else None
+    except (ValueError, RecursionError) as error:
+        raise sample.fault(f"the column {step.from_[0]!r} is not JSON: {value!r:.60}.") from error
+
+
+def _stripped(value: Any, pattern: str | None) -> Any:
+    if pattern is None:
+        return value
+    if isinstance(value, list):
+        return [_stripped(item, pattern) for item in value]
+    return re.sub(pattern, "", value) if isinstance(value, str) else value
 
 
 def _input(samples: Sequence[Sample], name: str, key: Key, own: bool) -> list[Any] | None:

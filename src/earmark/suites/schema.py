@@ -35,13 +35,14 @@ Size = Count | Literal["all"]
 
 @dataclass(frozen=True)
 class Step:
-    """Makes `column` from others: `pattern` first, then `map`, then `as`."""
+    """Makes `column` from others: `pattern` first, then `map`, `as` and `strip`."""
 
     column: str
     from_: list[str] = field(default_factory=list)
     pattern: str | None = None
     map: dict[str, Any] | None = None
-    as_: Literal["list", "tier"] | None = None
+    as_: Literal["json", "list", "tier"] | None = None
+    strip: str | None = None
     otherwise: Any = None
 
 
@@ -55,6 +56,15 @@ class Join:
 
 
 @dataclass(frozen=True)
+class Archive:
+    """A tar `file` of recordings, and the `table` beside it whose `column` names them."""
+
+    file: str
+    table: str
+    column: str
+
+
+@dataclass(frozen=True)
 class Source:
     hub: str | None = None
     path: str | None = None
@@ -64,6 +74,7 @@ class Source:
     split: list[str] = field(default_factory=list)
     revision: str | None = None
     files: list[str] = field(default_factory=list)
+    archive: Archive | None = None
     audio: list[str] = field(default_factory=list)
     audio_in: dict[str, str] = field(default_factory=dict)
     """Columns of file names, each with the source that holds those files."""
@@ -105,6 +116,8 @@ class Plan:
     """Names to pool or, with `stimuli`, a name for each role."""
     axis: str | None = None
     default: bool = True
+    graded: bool = False
+    """It is left out, with a note, until a grader is given."""
     stimuli: dict[str, Any] | None = None
     where: Where = field(default_factory=dict)
     size: Size = "all"
@@ -243,6 +256,8 @@ def _check_source(source: Source, suite: Suite, key: Key) -> None:
         raise key.fault("`channel` goes with a manifest or a folder that has one clip to a row.")
     if source.revision and not source.hub:
         raise key.fault("`revision` goes with `hub`.")
+    if source.archive and (source.files or source.config or source.split):
+        raise key.fault("`archive` takes the place of `files`, `config` and `split`.")
     if source.files and (source.config or source.split):
         raise key.fault("`files` takes the place of `config` and `split`: give one or the other.")
     _known(source.audio_in.values(), suite.sources, "source", key / "audio_in")
@@ -253,10 +268,11 @@ def _check_source(source: Source, suite: Suite, key: Key) -> None:
             raise place.fault("give `from`, or `otherwise` for a constant.")
         if len(step.from_) > 1 and (step.as_ != "list" or step.pattern or step.map):
             raise place.fault('several columns in `from` need as = "list", and nothing else.')
-        try:
-            re.compile(step.pattern or "")
-        except re.error as error:
-            raise (place / "pattern").fault(f"this is no regular expression: {error}.") from error
+        for name, pattern in (("pattern", step.pattern), ("strip", step.strip)):
+            try:
+                re.compile(pattern or "")
+            except re.error as error:
+                raise (place / name).fault(f"this is no regular expression: {error}.") from error
 
 
 def _check_loops(suite: Suite, chain: tuple[str, ...], key: Key) -> None:

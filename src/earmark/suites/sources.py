@@ -11,6 +11,7 @@ from earmark.audio.files import FileClip
 from earmark.data.formats import read_table
 from earmark.data.hub import layout
 from earmark.data.hub.address import parse
+from earmark.data.hub.archive import read_archived
 from earmark.data.hub.remote import Remote
 from earmark.data.hub.repo import Folder, Repo
 from earmark.data.hub.split import load_hub, read_split
@@ -122,6 +123,8 @@ class Sources:
         if not Path(place).is_dir() or any(Path(place).glob("manifest.*")):
             return None
         folder = Folder(Path(place))
+        if source.archive:
+            return folder if source.archive.table in folder.sizes else None
         return folder if layout.matching(folder, source.files or ["*.parquet"]) else None
 
     def _place(self, name: str) -> str:
@@ -212,7 +215,10 @@ def merge(pools: Mapping[str, Pool], prefix: bool = True) -> Pool:
 
 
 def _split(repo: Repo, source: Source, config: str | None, name: str | None) -> Pool:
-    split = read_split(repo, config, name, source.files)
+    if archive := source.archive:
+        split = read_archived(repo, archive.file, archive.table, archive.column)
+    else:
+        split = read_split(repo, config, name, source.files)
     audio = split.audio_columns(source.audio)
     extra = {"config": config} if config else {}
     extra |= {"split": name} if name and len(source.split) > 1 else {}

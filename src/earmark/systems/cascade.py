@@ -54,8 +54,9 @@ class Cascade(Composite):
         return await self.answer(request, call, conversing=request.speech)
 
     async def answer(self, request: Request, call: Call, *, conversing: bool) -> Reply:
-        """In a conversation the transcript is the user's own turn, and is not quoted."""
-        quote = str if conversing else _quote
+        """In a conversation, or with no prompt, the transcript is the user's turn: not quoted."""
+        prompted = any(isinstance(part, str) and part for part in request.messages[0].parts)
+        quote = _quote if prompted and not conversing else str
         if not request.clips and listens(self.first):
             return await call(self.second, request)  # A written prompt needs no transcript.
         heard: dict[int, str] = {}

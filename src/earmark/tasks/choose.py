@@ -1,17 +1,18 @@
 """Multiple choice, with two to ten options."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from earmark.data.sample import Sample
+from earmark.errors import InputError
 from earmark.hashing import draw
 from earmark.stats.metric import Floats, Metric, divide, ratio
 from earmark.systems.base import Reply, Request
-from earmark.tasks import outcomes, prompts
+from earmark.tasks import mmau, outcomes, prompts
 from earmark.tasks.base import Details, Score, Table
 from earmark.tasks.constrained import Constrainable
 from earmark.tasks.labels import MOST_CLASSES, Confusions, Reader, share, synonyms_of
@@ -21,6 +22,7 @@ from earmark.tasks.options import (
     has_own_letters,
     listing,
     options_of,
+    read_by_text,
     right_option,
     truth_form,
 )
@@ -28,12 +30,14 @@ from earmark.text.choice import LETTERS, read_choice
 
 QUESTION = "Which option fits this recording best?"
 PROMPT = "{question}\n{options}\nReply with the letter of one option and nothing else."
+PROMPT_FOR_TEXT = "{question}\n{options}\nReply with one option, word for word, and nothing else."
 
 _COLUMNS = (
     "right", "samples", "official_right", "official_kept", "always_right", "rotated", "picks",
 )  # fmt: skip
 _EXCESS = tuple(f"excess:{letter}" for letter in LETTERS)
 """Under rotation, how many more times each letter was picked than it was right."""
+_ACCURACIES = ("accuracy", "accuracy_own", "accuracy_official")
 _OFFICIAL_LETTERS = tuple("ABCD")
 
 
@@ -46,6 +50,7 @@ class Choose(Constrainable):
     picks_one: ClassVar[bool] = True
     item_columns: ClassVar[tuple[str, ...]] = ("right",)
     question_fields: ClassVar[tuple[str, ...]] = prompts.QUESTION_FIELDS
+    metric_names: ClassVar[Mapping[str, str]] = {"accuracy_own": "earmark's accuracy"}
 
     question: str | None = None
     order: Literal["stored", "shuffle", "rotate"] = "stored"
@@ -57,6 +62,8 @@ class Choose(Constrainable):
     reader: Reader = "protocol"
     synonyms: dict[str, list[str]] | None = None
     """Other words for an option, by its text or by the part of it before a colon."""
+    reply_with: Literal["letter", "text"] = field(default="letter", kw_only=True)
+    """With `text`, the options are listed without letters, and one is to be repeated."""
 
     def prepare(self, samples: Sequence[Sample]) -> None:
         if self.truth_is == "auto":
@@ -65,17 +72,22 @@ class Choose(Constrainable):
             self._right(sample)
             if self.uses_mmsu_scorer and any(options_of(sample)[4:]):
                 raise sample.fault("MMSU's official scorer reads only four options, A to D.")
+        if self.prompt == prompts.AUDIO_ALONE and self.order != "stored":
+            raise InputError(f"Options that are spoken have one order: drop order={self.order}.")
         prompts.check(self.question, samples)
         prompts.check(self.prompt, samples, ("question", "options"))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return _COLUMNS + _EXCESS if self.order == "rotate" else _COLUMNS
+        columns = _COLUMNS + _EXCESS if self.order == "rotate" else _COLUMNS
+        return (*columns, "own_right") if self.rules.mmau_scorer else columns
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
         counted = "official_kept" if self._reads_as_mmsu else "samples"
         metrics = [ratio("accuracy", "right", counted, "higher")]
+        if self.rules.mmau_scorer:
+            metrics.append(ratio("accuracy_own", "own_right", "samples", "higher"))
         if self.official:
             metrics.append(ratio("accuracy_official", "official_right", "official_kept", "higher"))
         if self.order == "rotate":
@@ -91,18 +103,25 @@ class Choose(Constrainable):
     def _reads_as_mmsu(self) -> bool:
         return self.rules.mmsu_scorer and self.reader == "protocol"
 
+    @property
+    def _by_text(self) -> bool:
+        return self.reply_with == "text" or self.rules.mmau_scorer
+
     def ask(self, sample: Sample, replies: Sequence[Reply]) -> Request | None:
         layouts = self._layouts(sample)
         if len(replies) >= len(layouts):
             return None
-        text = prompts.render(
-            self.prompt or PROMPT,
-            sample,
-            question=prompts.question(sample, self.question) or QUESTION,
-            options=listing(layouts[len(replies)], empty=self.rules.lists_empty_options),
-        )
-        letters = (c for c, option in zip(LETTERS, layouts[len(replies)], strict=False) if option)
-        return prompts.request(sample, text, self.target, choices=self.choices(letters))
+        layout = layouts[len(replies)]
+        shown = {c: option for c, option in zip(LETTERS, layout, strict=False) if option}
+        if self._by_text:
+            template, answers = PROMPT_FOR_TEXT, list(dict.fromkeys(shown.values()))
+            options = "\n".join(f"- {option}" for option in shown.values())
+        else:
+            template, answers = PROMPT, list(shown)
+            options = listing(layout, empty=self.rules.lists_empty_options)
+        question = prompts.question(sample, self.question) or QUESTION
+        text = prompts.render(self.prompt or template, sample, question=question, options=options)
+        return prompts.request(sample, text, self.target, choices=self.choices(answers))
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
         layouts = self._layouts(sample)
@@ -133,6 +152,9 @@ class Choose(Constrainable):
             "rotated": rotated,
             "picks": len(picks),
         }
+        if self.rules.mmau_scorer:
+            passed = sum(mmau.passes(reply.text, right, shown) for shown, reply in asked)
+            counts |= {"right": passed / len(asked), "own_right": accuracy}
         if self.order == "rotate":
             for name, c in zip(_EXCESS, LETTERS, strict=True):
                 counts[name] = sum((pick == c) - (truth == c) for truth, pick in picks)
@@ -169,7 +191,7 @@ class Choose(Constrainable):
             for layout in layouts:
                 for letter, text in zip(LETTERS, layout, strict=False):
                     constant[letter] += (text == right) / len(layouts)
-        names = ("accuracy", "accuracy_official") if self.official else ("accuracy",)
+        names = [metric.name for metric in self.metrics if metric.name in _ACCURACIES]
         chance = dict.fromkeys(names, guess / len(samples))
         if self.order == "rotate":
             chance["accuracy_all_positions"] = every / len(samples)
@@ -184,17 +206,21 @@ class Choose(Constrainable):
         return _Picks(self)
 
     def notes(self, samples: Sequence[Sample]) -> list[str]:
+        notes = [mmau.NOTE] if self.rules.mmau_scorer else []
         if self.order == "stored" or not any(map(has_own_letters, samples)):
-            return []
+            return notes
         return [
+            *notes,
             "Some options have letters of their own, which differ from those that the model was "
-            "shown in this order. A letter is read as the one shown. Remove theirs to be sure."
+            "shown in this order. A letter is read as the one shown. Remove theirs to be sure.",
         ]
 
     def signature(self) -> dict[str, str]:
         signature = {"order": f"shuffle{self.seed}" if self.order == "shuffle" else self.order}
         if self.rules.mmsu_scorer and self.reader == "prose":
             signature["reader"] = "prose"
+        if self.reply_with == "text":
+            signature["reply"] = "text"
         return signature | super().signature()
 
     def _right(self, sample: Sample) -> str:
@@ -219,7 +245,8 @@ class Choose(Constrainable):
     def _read(self, reply: str, layout: Options) -> str | None:
         if self._reads_as_mmsu:
             return _official_letter(reply)
-        index = read_choice(reply, layout, self._synonyms(layout) if self.synonyms else None)
+        read = read_by_text if self._by_text else read_choice
+        index = read(reply, layout, self._synonyms(layout) if self.synonyms else None)
         return None if index is None else LETTERS[index]
 
     def _synonyms(self, layout: Options) -> dict[str, Sequence[str]]:
@@ -240,11 +267,14 @@ class _Picks(Details):
     def __init__(self, task: Choose) -> None:
         self._task, self._seen = task, Confusions()
         self._offered, self._by_text = Counter[str](), Confusions()
-        self._samples = self._dropped = 0
+        self._samples = self._dropped = self._failed = self._passed = 0
 
     def add(self, sample: Sample, replies: Sequence[Reply], score: Score) -> None:
         self._samples += 1
         self._dropped += not score.counts["official_kept"]
+        own = score.counts.get("own_right", score.counts["right"])
+        self._failed += score.counts["right"] < own
+        self._passed += score.counts["right"] > own
         right, picked = self._task.truth(sample), score.parsed
         if not isinstance(picked, list):
             right, picked = [right], [picked]
@@ -281,6 +311,11 @@ class _Picks(Details):
             found.append(
                 f"MMSU's official scorer cannot read {self._dropped} of its {self._samples} "
                 "replies, and leaves them out of its figure."
+            )
+        if self._failed or self._passed:
+            found.append(
+                f"MMAU's scorer fails {self._failed} of its replies that earmark reads as right, "
+                f"and passes {self._passed} that earmark does not."
             )
         return found
 

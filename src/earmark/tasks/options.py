@@ -6,7 +6,10 @@ from typing import Literal
 
 from earmark.data.sample import Sample
 from earmark.tasks.labels import as_label, folded, label_of
-from earmark.text.choice import LETTERS
+from earmark.text.choice import LETTERS, read_choice
+from earmark.text.label import Synonyms, read_label
+from earmark.text.outcome import visible
+from earmark.text.yesno import read_yesno
 
 Options = Sequence[str | None]
 """By letter. None is an empty slot; the text "None" is an option like any other."""
@@ -79,6 +82,26 @@ def listing(options: Options, *, empty: bool = False) -> str:
     return "\n".join(
         f"{letter}. {text}" for letter, text in zip(LETTERS, options, strict=False) if text or empty
     )
+
+
+def read_by_text(reply: str, options: Options, synonyms: Synonyms | None) -> int | None:
+    """The index of the option that a reply picks, where its words were asked for and no letter.
+
+    So "C" is the note C if an option is, and only otherwise the third option.
+    """
+    texts = list(dict.fromkeys(filter(None, options)))
+    whole = visible(reply)
+    for form in (whole, whole.removeprefix("- ").removesuffix(".")):
+        if form in texts:
+            return options.index(form)
+    places = {folded(text): options.index(text) for text in texts}
+    letters = list(LETTERS.lower())
+    if places.keys() == {"yes", "no"} and whole.strip("*(). ").lower() not in letters:
+        return places.get(read_yesno(reply) or "")  # "No idea" has an option's word, and is none.
+    if any(text in letters and letters[at] != text for text, at in places.items()):
+        label = read_label(reply, texts, synonyms)
+        return None if label is None else options.index(label)
+    return read_choice(reply, options, synonyms)
 
 
 def _readings(sample: Sample, target: str) -> tuple[str | None, str | None]:

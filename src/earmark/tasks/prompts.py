@@ -11,6 +11,8 @@ from earmark.systems.base import Message, Request
 
 QUESTION_FIELDS = ("question", "options", "prompt_text")
 """The columns in which a row may hold its own question."""
+AUDIO_ALONE = "{audio}"
+"""The template for a recording that holds its own question. No text is sent with it."""
 
 # Other braces are plain text, so a template can show JSON. `{{name}}` gives `{name}`.
 _PLACEHOLDER = re.compile(r"\{(\{\w[\w .-]{0,99}\})\}|\{(\w[\w .-]{0,99})\}")
@@ -22,11 +24,13 @@ def render(template: str, sample: Sample, /, **extra: Any) -> str:
     def fill(match: re.Match[str]) -> str:
         return match[1] or as_text(_value(match[2], sample, extra))
 
-    return _PLACEHOLDER.sub(fill, template)
+    return "" if template == AUDIO_ALONE else _PLACEHOLDER.sub(fill, template)
 
 
 def check(template: str | None, samples: Iterable[Sample], extra: Sequence[str] = ()) -> None:
     """Refuse a template that some row cannot fill, before any call is paid for."""
+    if template == AUDIO_ALONE:
+        return
     names = [name for name in placeholders(template or "") if name not in extra]
     supplied = dict.fromkeys(extra)
     for sample in samples if names else ():
@@ -69,11 +73,17 @@ def question(sample: Sample, setting: str | None) -> str | None:
 def request(sample: Sample, text: str, target: str, **more: Any) -> Request:
     """Ask `text` about the sample's clips. Its language goes too, unless that is the truth."""
     return Request(
-        (Message("user", (*sample.clips, text)),),
+        (Message("user", sample.clips if sample.clips and not text else (*sample.clips, text)),),
         language=None if target == "language" else sample.language,
         row=sample.fields,
         **more,
     )
+
+
+def open_request(sample: Sample, template: str | None, target: str) -> Request:
+    """Ask as a user would: the recording, and the row's own question if it has one."""
+    own = question(sample, None) or ""
+    return request(sample, render(template or "{question}", sample, question=own), target)
 
 
 def _value(name: str, sample: Sample, extra: dict[str, Any]) -> Any:

@@ -99,7 +99,7 @@ def read_split(
             row.update({column: _loose_clip(repo, row, column) for column in audio})
     if not rows:
         raise InputError(f"{name} has no rows.")
-    _identify(rows, file_names)
+    identify(rows, file_names)
     return Split(name, rows, audio, bool(packed))
 
 
@@ -155,7 +155,7 @@ def _unlisted(paths: list[str]) -> list[Row]:
     ]
 
 
-def _identify(rows: list[Row], file_names: Sequence[str | None]) -> None:
+def identify(rows: list[Row], file_names: Sequence[str | None]) -> None:
     """Give each row a unique id. A set's own may repeat: in FLEURS it names the sentence."""
     own = [row.get("id") for row in rows]
     candidates = (own, [row.get("audio_id") for row in rows], file_names, range(1, len(rows) + 1))
