@@ -18,7 +18,16 @@ settings.register_profile(
 settings.load_profile("quick")
 
 os.environ["NO_GCE_CHECK"] = "true"  # google-auth reads it once, when it is imported.
-CLOUDS = ("AWS_", "AZURE_", "CLOUDSDK_", "GOOGLE_", "SPEECH_", "OPENAI_API_VERSION")
+CLOUDS = (
+    "AWS_",
+    "AZURE_",
+    "CLOUDSDK_",
+    "GOOGLE_",
+    "IDENTITY_",
+    "MSI_",
+    "SPEECH_",
+    "OPENAI_API_VERSION",
+)
 CLOUD_FILES = (
     "AWS_CONFIG_FILE",
     "AWS_SHARED_CREDENTIALS_FILE",

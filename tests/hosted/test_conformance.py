@@ -12,16 +12,19 @@ import pytest
 from earmark.audio.files import FileClip
 from earmark.systems.base import CallError, Message, Request, RetryError, StopError, Usage
 from tests.support import read_jsonl
-from tests.support.services import KEY, ROUTES, SERVICES, Answer, Raw
+from tests.support.services import COPIES, KEY, ROUTES, SERVICES, Answer, Raw
 from tests.support.services.client import ask, attempts, make, question, tone
 
-SOCKETS = ["openai-realtime", "gemini-live"]
+SOCKETS = ["openai-realtime", "gemini-live", "amazon"]
 """A fault strikes their handshake, when nothing has been asked that could be billed."""
 CHATS = ["openai", "gemini", "anthropic"]
 TRANSCRIBERS = [name for name in SERVICES if name not in CHATS]
+BY_LOCALE = ["azure", "google", "amazon"]
+"""Their languages are tested in test_clouds.py."""
 
 
 WITHOUT_TEMPERATURE = ["deepgram", "speechmatics", "soniox", "gladia", "revai", "http"]
+WITHOUT_TEMPERATURE += ["azure", "google", "amazon"]
 
 
 def over(names):
@@ -29,7 +32,7 @@ def over(names):
 
 
 every = over(ROUTES)
-writers = over(SERVICES)
+writers = over(SERVICES | COPIES)
 """What these tests ask is asked of speech in test_conformance_speech.py."""
 listeners = over([name for name in SERVICES if name != "anthropic"])
 
@@ -88,7 +91,7 @@ def test_awkward_audio_arrives_as_the_same_sound(serve, service, clip, rate, sec
     assert np.corrcoef(heard.samples[: len(sent)], sent)[0, 1] > 0.9999
 
 
-@over(TRANSCRIBERS)
+@over([name for name in TRANSCRIBERS if name not in BY_LOCALE])
 @pytest.mark.parametrize(
     ("tag", "forms"),
     [
@@ -329,7 +332,7 @@ def test_the_identity_holds_what_changes_a_reply_and_nothing_else(service, monke
     changed = [identity("other"), identity(base_url="http://localhost:1"), identity(extra={"a": 1})]
     if service.provider not in (*WITHOUT_TEMPERATURE, "openai-realtime", "openai-tts"):
         changed.append(identity(temperature=0))
-    if service.provider in CHATS + SOCKETS:
+    if hasattr(make(service), "max_tokens"):
         changed.append(identity(max_tokens=5))
     assert len({plain, *changed}) == 1 + len(changed)
 

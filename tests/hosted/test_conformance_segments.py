@@ -6,7 +6,7 @@ import pytest
 
 from earmark.audio.encode import encode
 from earmark.text.segment import Segment
-from tests.support.services import KEY, SERVICES, Answer, Raw
+from tests.support.services import KEY, ROUTES, SERVICES, Answer, Raw
 from tests.support.services.client import ask, make, question, tone
 from tests.support.services.gemini import TRANSCRIBER
 from tests.support.services.openai import (
@@ -36,6 +36,13 @@ CASES = {
     "gladia": (SERVICES["gladia"], None, {}, WORDS, "01"),
     "revai": (SERVICES["revai"], None, {}, WORDS, "01"),
     "elevenlabs": (SERVICES["elevenlabs"], None, {}, WORDS, ["speaker_0", "speaker_1"]),
+    "azure": (SERVICES["azure"], None, {}, WORDS, "12"),
+    "google": (SERVICES["google"], None, {}, WORDS, None),
+    "amazon": (SERVICES["amazon"], None, {}, WORDS, "01"),
+    "azure whisper": (ROUTES["azure-openai-stt"], "whisper", {}, WORDS, None),
+    "azure diarizer": (ROUTES["azure-openai-stt"], DIARIZER, {}, TURNS, "AB"),
+    "groq by name": (ROUTES["groq"], None, {}, WORDS, None),
+    "mistral by name": (ROUTES["mistral"], None, {}, TURNS, ["speaker_1", "speaker_2"]),
     "gemini": (SERVICES["gemini"], TRANSCRIBER, {}, WORDS, ["spk:0", "spk:1"]),
     "whisper-1": (OPENAI, "whisper-1", {}, WORDS, None),
     "groq": (GroqTranscriptions, None, {}, WORDS, None),
@@ -47,6 +54,7 @@ CASES = {
     "gpt-transcribe": (OPENAI, None, {}, [], None),
 }  # fmt: skip
 UNASKED = ["deepgram", "assemblyai", "speechmatics", "soniox", "gladia", "revai", "elevenlabs"]
+UNASKED += ["azure", "amazon"]
 """These list their words in every reply."""
 
 
@@ -87,7 +95,12 @@ def test_silence_has_no_segments(serve, name):
 
 @pytest.mark.parametrize(
     ("name", "switch"),
-    [("deepgram", "diarize"), ("assemblyai", "speaker_labels"), ("elevenlabs", "diarize")],
+    [
+        ("amazon", "show-speaker-label"),
+        ("deepgram", "diarize"),
+        ("assemblyai", "speaker_labels"),
+        ("elevenlabs", "diarize"),
+    ],
 )
 def test_a_users_own_switch_for_speakers_holds(serve, name, switch):
     on = reply_of(serve, name, extra={switch: True})[1]

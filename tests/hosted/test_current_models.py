@@ -5,16 +5,17 @@ from datetime import timedelta
 
 from earmark.systems.hosted.prices import end_warning, list_price, table_date
 from tests.support import ROOT
-from tests.support.services import SERVICES
+from tests.support.services import COPIES, SERVICES
 
 # OpenAI ends all its speech models, so `openai-tts` has no current one to name.
-PROVIDERS = [*SERVICES, "openai-realtime", "gemini-live"]
+PROVIDERS = [*SERVICES, *COPIES, "openai-realtime", "gemini-live"]
 SPEC = re.compile(rf"(?<![\w-])({'|'.join(PROVIDERS)}):([a-z][\w.-]*\w)")
 TABLE_ROW = re.compile(
     rf"^\| `({'|'.join(PROVIDERS)})` \| `([a-z][\w.-]*\d[\w.-]*|gpt-\w+)` \|", re.M
 )
 MAKERS = {
     "openai-stt": ("openai", "groq", "mistral"),
+    "azure-openai-stt": ["azure-openai"],
     "openai-realtime": ["openai"],
     "gemini-live": ["gemini"],
 }

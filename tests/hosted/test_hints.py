@@ -43,7 +43,10 @@ CASES = {name: Case(service) for name, service in SERVICES.items()} | {
     "gemini transcriber": Case(SERVICES["gemini"], TRANSCRIBER),
 }
 CHATS = ("openai", "gemini", "anthropic")
-transcribers = pytest.mark.parametrize("name", [name for name in CASES if name not in CHATS])
+transcribers = pytest.mark.parametrize(
+    "name", [name for name in CASES if name not in (*CHATS, "amazon")]
+)
+"""Amazon takes no terms in a request."""
 
 AWKWARD = ("Zoë", "sort code", "Smith, Jones", "<b>", "10:30", "a b c d e f g", "x" * 51, "東京")
 NO_DIGITS = str.maketrans("0123456789", "abcdefghij")  # Rev AI takes none.
@@ -88,7 +91,8 @@ def test_norwegian_is_named_in_a_form_that_the_service_takes(serve, name, tag):
     elif tag == "nn" and name in ("assemblyai", "universal-2", "gladia", "groq", "vllm whisper"):
         assert asked.language == "nn"
     else:
-        assert asked.language == ("nb-NO" if name == "gemini transcriber" else "no")
+        forms = {"gemini transcriber": "nb-NO", "azure": "nb-NO"}
+        assert asked.language == (forms | {"google": "no-NO", "amazon": "no-NO"}).get(name, "no")
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -253,6 +253,8 @@ class System(ABC):
     """The most seconds of audio in one call. Longer clips are transcribed in pieces."""
     has_jobs: bool = False
     """The service works on after a try has ended, and `Request.job` says what to collect."""
+    shown_as: str | None = None
+    """Its name in messages, if that is not the provider and the model of its identity."""
     task_prompt: str | None = None
     """A template that tasks use for this system, in place of the run's."""
     live_modes: tuple[Mode, ...] = ()
@@ -323,7 +325,7 @@ def identify(system: System) -> tuple[str, str]:
     """A short name for messages, and the hash of the system's identity."""
     identity = system.identity()
     names = [str(identity[key]) for key in ("provider", "model") if key in identity]
-    label = escape_bytes(":".join(names)) or type(system).__name__
+    label = escape_bytes(system.shown_as or ":".join(names)) or type(system).__name__
     try:
         return label, digest(dict(identity))
     except TypeError as error:

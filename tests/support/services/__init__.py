@@ -14,8 +14,14 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support.services.amazon import AmazonStreams
 from tests.support.services.anthropic import AnthropicMessages
 from tests.support.services.assemblyai import AssemblyAIJobs
+from tests.support.services.azure import (
+    AzureFastTranscription,
+    AzureOpenAICompletions,
+    AzureOpenAITranscriptions,
+)
 from tests.support.services.base import FAULTS, KEY, Answer, Asked, Raw, Service, at_random
 from tests.support.services.deepgram import DeepgramListen
 from tests.support.services.described import DescribedDeepgram
@@ -23,7 +29,8 @@ from tests.support.services.elevenlabs import ElevenLabsScribe
 from tests.support.services.gemini import GeminiContent
 from tests.support.services.gemini_live import GeminiLiveSessions
 from tests.support.services.gladia import GladiaJobs
-from tests.support.services.openai import OpenAICompletions, OpenAITranscriptions
+from tests.support.services.google import GoogleRecognize
+from tests.support.services.openai import Groq, Mistral, OpenAICompletions, OpenAITranscriptions
 from tests.support.services.openai_speech import (
     OpenAIRealtimeSessions,
     OpenAISpeech,
@@ -34,6 +41,7 @@ from tests.support.services.soniox import SonioxJobs
 from tests.support.services.speechmatics import SpeechmaticsJobs
 
 __all__ = [
+    "COPIES",
     "FAULTS",
     "KEY",
     "ROUTES",
@@ -67,6 +75,9 @@ SERVICES = {
         RevAIJobs,
         DescribedDeepgram,
         ElevenLabsScribe,
+        AzureFastTranscription,
+        GoogleRecognize,
+        AmazonStreams,
         GeminiContent,
         AnthropicMessages,
     )
@@ -77,7 +88,12 @@ SPEAKERS = {
     "openai-tts": OpenAISpeech,
     "gemini-live": GeminiLiveSessions,
 }
-ROUTES = SERVICES | SPEAKERS
+COPIES = {
+    service.provider: service
+    for service in (AzureOpenAITranscriptions, AzureOpenAICompletions, Groq, Mistral)
+}
+"""OpenAI's endpoints at another address. Their replies are read by the code that reads OpenAI's."""
+ROUTES = SERVICES | COPIES | SPEAKERS
 
 
 @contextmanager

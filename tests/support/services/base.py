@@ -388,11 +388,11 @@ class Service:
         }[fault]
 
 
-async def read_form(request):
+async def read_form(request, audio="file"):
     """A multipart form: the file's name and bytes, and each other field's list of values."""
     name, data, fields = None, None, {}
     async for part in await request.multipart():
-        if part.name == "file":
+        if part.name == audio:
             name, data = part.filename, b""
             while chunk := await part.read_chunk(2**20):
                 data += chunk

@@ -78,9 +78,11 @@ class OpenAITranscriptions(OpenAI):
                 raise self.error(400, "chunking_strategy is required for diarization models")
         self.check_format(model, fields)
         answer = await self.think(asked)
-        usage = {"type": "duration", "seconds": math.ceil(asked.seconds)}
         reply = {"text": answer.text} | self.timed(answer, asked)
-        return web.json_response(reply | ({"usage": usage} if answer.usage else {}))
+        return web.json_response(reply | ({"usage": self.used(asked)} if answer.usage else {}))
+
+    def used(self, asked):
+        return {"type": "duration", "seconds": math.ceil(asked.seconds)}
 
     def check_format(self, model, fields):
         [form] = fields.get("response_format", ["json"])
@@ -144,15 +146,18 @@ class MistralTranscriptions(OpenAITranscriptions):
     timing = ("timestamp_granularities", "diarize")
 
     def check_format(self, model, fields):
-        if "diarize" in fields and fields.get("timestamp_granularities") != ["segment"]:
+        if fields.get("diarize") == ["true"] and fields.get("timestamp_granularities") != [
+            "segment"
+        ]:
             raise self.error(422, "diarize needs timestamp_granularities to be segment")
 
     def timed(self, answer, asked):
         [size] = asked.wire.get("timestamp_granularities", [None])
+        named = asked.wire.get("diarize") == ["true"]
         rows = {None: [], "word": answer.words, "segment": [turn for turn, _ in answer.turns]}
         segments = [
             {"type": "transcription_segment", "text": f" {text}", "start": start, "end": end}
-            | {"speaker_id": f"speaker_{speaker + 1}" if "diarize" in asked.wire else None}
+            | {"speaker_id": f"speaker_{speaker + 1}" if named else None}
             for text, start, end, speaker in rows[size]
         ]
         return {"segments": segments}
@@ -162,6 +167,28 @@ class MistralTranscriptions(OpenAITranscriptions):
         if len(terms) > 100 or not all(re.fullmatch(r"[^\s,]+", term) for term in terms):
             raise self.error(400, "context_bias takes 100 items, with no whitespace or comma")
         return terms
+
+
+class Groq(GroqTranscriptions):
+    """Under its own name, variables and path."""
+
+    provider = "groq"
+    key_variable, base_variable, prefix = "GROQ_API_KEY", "GROQ_BASE_URL", ""
+
+    def routes(self):
+        return [web.post("/openai/v1/audio/transcriptions", self.transcribe)]
+
+
+class Mistral(MistralTranscriptions):
+    provider = "mistral"
+    key_variable, base_variable, prefix = "MISTRAL_API_KEY", "MISTRAL_BASE_URL", ""
+    hints = (*MistralTranscriptions.hints, "stream")
+
+    def used(self, asked):
+        return {"prompt_audio_seconds": math.ceil(asked.seconds)}
+
+    def timed(self, answer, asked):
+        return super().timed(answer, asked) | {"model": asked.model, "language": asked.language}
 
 
 class VLLMTranscriptions(OpenAITranscriptions):

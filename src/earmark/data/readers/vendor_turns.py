@@ -158,6 +158,16 @@ def _amazon_calls(value: Any) -> Iterator[Segment]:
         )
 
 
+def _amazon_stream(value: Any) -> Iterator[Segment]:
+    for best in vendors.amazon_finals(value):
+        parts = []
+        for item in best.get("Items") or [{"Content": best["Transcript"]}]:
+            mark = item.get("Type") == "punctuation"
+            start, end = (None, None) if mark else (item.get("StartTime"), item.get("EndTime"))
+            parts.append((_word(item["Content"], start, end, item.get("Speaker")), mark))
+        yield from _attached(parts)
+
+
 def _azure(value: Any) -> Iterator[Segment]:
     for event in vendors.azure_events(value):
         best, who = (event.get("NBest") or [{}])[0], event.get("SpeakerId")
@@ -312,6 +322,7 @@ def _whisper_cpp(value: Any) -> Iterator[Segment]:
 
 _READERS: dict[str, _Reader] = {
     "Amazon Transcribe": _amazon,
+    "Amazon Transcribe's stream": _amazon_stream,
     "Azure": _azure,
     "Deepgram": _deepgram,
     "ElevenLabs": _elevenlabs,

@@ -132,6 +132,17 @@ def _amazon_calls(value: Any) -> Iterator[Phrase]:
         yield Phrase(turn["Content"], turn["BeginOffsetMillis"], turn.get("ParticipantRole"))
 
 
+def amazon_finals(value: Any) -> Iterator[Any]:
+    """The best reading of each final result of a stream. A partial one is said again."""
+    for result in value["Transcript"]["Results"]:
+        if not result.get("IsPartial"):
+            yield from result["Alternatives"][:1]
+
+
+def _amazon_stream(value: Any) -> Iterator[Phrase]:
+    return (Phrase(best["Transcript"]) for best in amazon_finals(value))
+
+
 def _is_google(value: Any) -> bool:
     if "google.cloud.speech" in str(_keys(value.get("response")).get("@type")):
         return True
@@ -282,6 +293,7 @@ _VENDORS: tuple[_Vendor, ...] = (
         _amazon_calls,
         "Transcript[?ParticipantRole=='AGENT'].Content",
     ),
+    ("Amazon Transcribe's stream", _with("Transcript", "Results"), _amazon_stream, ""),
     (
         "Deepgram",
         _with("results", "channels", 0, "alternatives"),

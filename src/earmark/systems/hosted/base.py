@@ -79,6 +79,8 @@ class Hosted(System):
         if self.api_key_env is not None and not re.fullmatch("[A-Z_][A-Z0-9_]*", self.api_key_env):
             raise InputError("`api_key_env` must be the name of a variable, such as MY_API_KEY.")
         _check_extra(self.extra, self.reserved)
+        self.assumed_language: str | None = None
+        """What it is told of a clip with no language, if it cannot detect one."""
         written = self.base_url or os.environ.get(self.base_variable, "").strip()
         source = "`base_url`" if self.base_url else self.base_variable
         self.endpoint = Endpoint(written or self.usual_base(), source)

@@ -72,13 +72,14 @@ class Connection:
         self._secrets = tuple(dict.fromkeys((*secrets, *self._secrets)))
 
     @contextmanager
-    def hiding(self, secret: str) -> Iterator[None]:
-        """Keep a secret that serves for one request, such as a signature, out of its errors."""
-        self._passing.append(secret)
+    def hiding(self, *secrets: str) -> Iterator[None]:
+        """Keep secrets that serve for one request, such as a signature, out of its errors."""
+        self._passing += secrets
         try:
             yield
         finally:
-            self._passing.remove(secret)
+            for secret in secrets:
+                self._passing.remove(secret)
 
     def quote(self, text: str) -> str:
         """A service's words as one short line. Redacted first, so that no half of a key is left."""

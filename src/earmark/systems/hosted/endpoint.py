@@ -1,6 +1,7 @@
 """Where a service is, and the credentials that must not be seen on the way there."""
 
 import base64
+import os
 import re
 from copy import copy
 from typing import Self
@@ -63,6 +64,17 @@ class Endpoint:
         if not proxy or proxy_bypass(address):
             return None
         return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def region_of(*variables: str, given: str | None = None) -> str | None:
+    """A cloud's region from a setting or else a variable. It becomes part of a host's name."""
+    found = {"The region": given} | {name: os.environ.get(name) for name in variables}
+    for source, written in found.items():
+        if region := (written or "").strip().lower():
+            if not re.fullmatch("[a-z0-9-]+", region):
+                raise InputError(f"{source} must be a region's code, with no space, dot or slash.")
+            return region
+    return None
 
 
 def credentials(url: SplitResult) -> tuple[str, ...]:

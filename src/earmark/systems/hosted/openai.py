@@ -20,10 +20,12 @@ _NO_MODEL = "model_not_found|model_decommissioned|invalid_model|invalid model"
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class OpenAICompatible(Hosted):
-    key_variables = ("OPENAI_API_KEY",)
+    key_variables: ClassVar[tuple[str, ...]] = ("OPENAI_API_KEY",)
     base_variable = "OPENAI_BASE_URL"
     default_base = "https://api.openai.com/v1"
     dialects: ClassVar[tuple[str, ...]] = ()
+    own_maker: ClassVar[str | None] = None
+    """Who runs the endpoint, wherever it is, for a provider that has that maker's name."""
 
     dialect: str | None = None
     max_seconds: float | None = field(default=None, compare=False)
@@ -38,7 +40,8 @@ class OpenAICompatible(Hosted):
     @property
     def maker(self) -> str | None:
         """Who runs the endpoint, if it is a service that we know."""
-        return next((maker for host, maker in _MAKERS.items() if self.endpoint.within(host)), None)
+        by_host = (maker for host, maker in _MAKERS.items() if self.endpoint.within(host))
+        return self.own_maker or next(by_host, None)
 
     @property
     def seller(self) -> str | None:
@@ -55,15 +58,15 @@ class OpenAICompatible(Hosted):
         return {"id": voice} if voice.startswith("voice_") and self.seller == "openai" else voice
 
     def variables(self) -> tuple[str, ...]:
-        if self.api_key_env:
-            return (self.api_key_env,)
+        if self.api_key_env or self.own_maker:
+            return super().variables()
         own = (f"{self.maker.upper()}_API_KEY",) if self.maker else ()
         # OPENAI_API_KEY goes with OPENAI_BASE_URL. It is not for other hosts that a file names.
         paired = not self.base_url or self.endpoint.host in _LOOPBACK
         return own + self.key_variables if paired and self.maker != "openai" else own
 
     def needs_key(self) -> bool:
-        return self.maker is not None
+        return super().needs_key() if self.own_maker else self.maker is not None
 
     def listed(self) -> Price | None:
         return list_price(self.seller, self.model) if self.seller else None

@@ -20,6 +20,8 @@ def unfit(system: AnySystem, mode: Mode | None) -> str | None:
         return f"it cannot {lack}. Try --live {system.live_modes[0]}."
     if any(leaf.live_only for leaf in leaves(system)):
         return "a cascade cannot stream." if mode else "it only takes live audio. Add --live."
+    if mode and any(leaf.paced for leaf in leaves(system)):
+        return "it has no live mode, and takes a whole clip too slowly to stand behind a VAD."
     if mode and not all(leaf.stored for leaf in leaves(system)):
         return "its words are in the data, so it has no delay to measure."
     return None
