@@ -103,9 +103,10 @@ def test_an_error_beside_an_empty_text_is_no_answer(serve, run, service, form):
     assert (status, result["calls"]["made"]) == (0, 1)
 
 
-@every
-def test_a_504_counts_against_the_budget(serve, run, service):
-    server = serve(service, faults=itertools.repeat(Raw(504, b"Gateway Timeout")))
+# At Amazon it would strike the handshake, before any audio has been sent.
+@pytest.mark.parametrize("name", [name for name in SERVICES if name != "amazon"])
+def test_a_504_counts_against_the_budget(serve, run, name):
+    server = serve(SERVICES[name], faults=itertools.repeat(Raw(504, b"Gateway Timeout")))
     system = make(server)
     most = system.cost(system.estimate(question(system, tone(0.1)), most=True))
     status, result, _ = run(*command(server, 5, "--budget", 3.5 * most))

@@ -52,10 +52,11 @@ class AzureFastTranscription(Resource, Service):
         terms = definition.get("phraseList", {}).get("phrases", [])
         asked = Asked(model, [self.hear(data)], language=language, keywords=terms, wire=definition)
         answer = await self.think(asked)
+        named = speakers.get("enabled", "maxSpeakers" in speakers)  # The SDK sends that alone.
         phrases = [
             timed(turn)
             | {"words": list(map(timed, words)), "locale": language or "en-US", "confidence": 0.9}
-            | ({"speaker": turn.speaker + 1} if speakers.get("enabled") else {})
+            | ({"speaker": turn.speaker + 1} if named else {})
             for turn, words in answer.turns
         ]
         length = {"durationMilliseconds": round(1000 * asked.seconds)} if answer.usage else {}

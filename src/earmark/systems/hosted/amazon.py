@@ -27,7 +27,7 @@ _LOCALES = """
 _LANGUAGE_CHOICES = {"language-code", "identify-language", "identify-multiple-languages"}
 _NO_TERMS = TermRules("vocabulary-name", "only a vocabulary that is made beforehand", most=0)
 _STATUSES = {
-    "UnrecognizedClient|InvalidSignature|ExpiredToken|security token|signature": 401,
+    "UnrecognizedClient|InvalidSignature|ExpiredToken|security token|signature (we|expired)": 401,
     "AccessDenied|SubscriptionRequired|not authorized": 403,
     "timed out": 408,
     "BadRequest": 400,
