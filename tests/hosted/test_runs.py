@@ -98,9 +98,9 @@ def test_every_service_gives_the_same_words_the_same_score(serve, run):
     specs = [name.replace("anthropic", "deepgram+anthropic") for name in servers]
     status, result, _ = run(manifest(3), *(f"--system={spec}" for spec in specs))
     assert status == 0
-    assert [row["metrics"]["wer"]["errors"] for row in result["results"]] == [15] * 7
+    assert [row["metrics"]["wer"]["errors"] for row in result["results"]] == [15] * len(servers)
     # The cascade reuses Deepgram's transcripts, and they are all the same question to Claude.
-    assert [len(server.asked) for server in servers.values()] == [3] * 6 + [1]
+    assert [len(server.asked) for server in servers.values()] == [3] * (len(servers) - 1) + [1]
 
 
 def test_a_planted_key_is_in_no_store_log_message_or_report(serve, capsys, caplog, tmp_path):
