@@ -165,7 +165,7 @@ def test_amazon_is_called_streaming_under_any_name_and_has_no_latency(serve, run
     assert status == 0
     for shown in (said, json.dumps(result), Path("page.html").read_text()):
         assert "aws: these are streaming results" in shown
-        assert "it is sent en-US for 1 sample with none" in shown
+        assert "clips with none are taken for English" in shown
     assert [bool(row.get("latency")) for row in result["results"][:2]] == [False, True]
     assert result["decision"]["excluded"] == [
         {"system": "aws", "limit": "latency_p95", "value": None}
@@ -198,7 +198,13 @@ def test_amazon_says_that_it_takes_no_terms_and_can_detect_among_given_languages
     status, _, said = run(manifest(1), "-s", "aws", "--keywords", "terms.txt")
     assert (status, server.asked[0].language) == (0, None)
     assert "it is sent 0 of the 1 key term" in said
-    assert "must be told the language" not in said
+    assert "taken for English" not in said
+
+
+def test_words_that_amazon_never_marks_as_final_are_kept(serve):
+    said = Answer.of(("One.", 0, 0.4, 0), ("Two.", 0.5, 0.9, 1))
+    server = serve(AMAZON, said, mangle=lambda event: event.replace(b"false", b"true"))
+    assert ask(make(server)).text == "One. Two."
 
 
 @pytest.mark.parametrize("end", ["broken_stream", 1011])

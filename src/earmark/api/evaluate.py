@@ -127,5 +127,4 @@ def _warnings(part: Part, systems: Mapping[str, AnySystem]) -> Iterator[str]:
         yield from (f"{name}: {note}" for note in language_notes(system, languages))
     graders = {spec: resolve(spec) for spec in part.task.helpers()}
     for name, system in (*systems.items(), *graders.items()):
-        for leaf in leaves(system):
-            yield from (f"{name}: {note}" for note in notes(leaf, terms, part.samples))
+        yield from (f"{name}: {note}" for leaf in leaves(system) for note in notes(leaf, terms))

@@ -159,7 +159,7 @@ def _amazon_calls(value: Any) -> Iterator[Segment]:
 
 
 def _amazon_stream(value: Any) -> Iterator[Segment]:
-    for best in vendors.amazon_finals(value):
+    for best in vendors.amazon_readings(value):
         parts = []
         for item in best.get("Items") or [{"Content": best["Transcript"]}]:
             mark = item.get("Type") == "punctuation"

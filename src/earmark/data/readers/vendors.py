@@ -132,15 +132,14 @@ def _amazon_calls(value: Any) -> Iterator[Phrase]:
         yield Phrase(turn["Content"], turn["BeginOffsetMillis"], turn.get("ParticipantRole"))
 
 
-def amazon_finals(value: Any) -> Iterator[Any]:
-    """The best reading of each final result of a stream. A partial one is said again."""
-    for result in value["Transcript"]["Results"]:
-        if not result.get("IsPartial"):
-            yield from result["Alternatives"][:1]
+def amazon_readings(value: Any) -> list[Any]:
+    """The last reading of each of a stream's results. Amazon may leave the last one partial."""
+    latest = {result["ResultId"]: result for result in value["Transcript"]["Results"]}
+    return [best for result in latest.values() for best in result["Alternatives"][:1]]
 
 
 def _amazon_stream(value: Any) -> Iterator[Phrase]:
-    return (Phrase(best["Transcript"]) for best in amazon_finals(value))
+    return (Phrase(best["Transcript"]) for best in amazon_readings(value))
 
 
 def _is_google(value: Any) -> bool:

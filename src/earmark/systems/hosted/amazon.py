@@ -53,7 +53,6 @@ class AmazonTranscribe(AWSAccount):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.longest = 4 * 3600 - 60  # A stream lasts four hours at most.
-        self.assumed_language = None if _LANGUAGE_CHOICES & self.extra.keys() else "en-US"
 
     def usual_base(self) -> str:
         host = f"transcribestreaming.{self.region}.amazonaws.com"
@@ -64,6 +63,10 @@ class AmazonTranscribe(AWSAccount):
             "these are streaming results, which Amazon says can be less accurate than its batch "
             "jobs. The audio is sent in real time, so there is no latency to compare."
         )
+
+    def assumes_english(self) -> bool:
+        """It detects a language only among those that `extra` lists."""
+        return _LANGUAGE_CHOICES.isdisjoint(self.extra)
 
     def term_rules(self) -> TermRules:
         return _NO_TERMS
@@ -77,7 +80,7 @@ class AmazonTranscribe(AWSAccount):
 
         query = await self.signed("transcribe", _PATH, self._query(request, sounds[0]))
         signature = parse_qs(query).get("X-Amz-Signature", [])
-        finals: list[Any] = []
+        latest: dict[str, Any] = {}
         with self.http.hiding(*signature):
             async with (
                 connect(self.http, _PATH, query) as socket,
@@ -86,10 +89,10 @@ class AmazonTranscribe(AWSAccount):
                 answered = False
                 async for message in messages:
                     results = self._results(message, signature, answered)
-                    finals += (result for result in results if not result.get("IsPartial"))
+                    latest |= {result["ResultId"]: result for result in results}
                     answered = True
         self.http.succeeded = True
-        body = {"Transcript": {"Results": finals}}
+        body = {"Transcript": {"Results": list(latest.values())}}
         return Reply(
             result_text(body, "Amazon Transcribe's stream"),
             model="streaming",
@@ -99,9 +102,9 @@ class AmazonTranscribe(AWSAccount):
         )
 
     def _query(self, request: Request, sound: Sound) -> str:
-        language = self.assumed_language and locale(request.language, _LOCALES)
+        language = locale(request.language, _LOCALES) or "en-US"
         fields = {
-            "language-code": language or self.assumed_language,
+            "language-code": language if self.assumes_english() else None,
             "media-encoding": "pcm",
             "sample-rate": sound.rate,
             "show-speaker-label": request.speakers or None,

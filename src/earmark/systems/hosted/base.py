@@ -79,8 +79,6 @@ class Hosted(System):
         if self.api_key_env is not None and not re.fullmatch("[A-Z_][A-Z0-9_]*", self.api_key_env):
             raise InputError("`api_key_env` must be the name of a variable, such as MY_API_KEY.")
         _check_extra(self.extra, self.reserved)
-        self.assumed_language: str | None = None
-        """What it is told of a clip with no language, if it cannot detect one."""
         written = self.base_url or os.environ.get(self.base_variable, "").strip()
         source = "`base_url`" if self.base_url else self.base_variable
         self.endpoint = Endpoint(written or self.usual_base(), source)
@@ -117,6 +115,10 @@ class Hosted(System):
 
     def signs_in(self) -> bool:
         """Whether the credentials come from the maker's library, and not from a variable."""
+        return False
+
+    def assumes_english(self) -> bool:
+        """Whether a clip with no language is taken for English, as the service detects none."""
         return False
 
     def cautions(self) -> Iterator[str]:

@@ -88,10 +88,6 @@ class Streaming(Hosted):
         """The settings that go in a first message."""
         return {}
 
-    def assumes_english(self) -> bool:
-        """Whether a clip with no language is taken for English, as the service detects none."""
-        return False
-
     def terms(self, request: Request) -> list[str]:
         return self.term_rules().fit(request.keywords)
 
