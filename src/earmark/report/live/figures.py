@@ -107,5 +107,5 @@ def _behind_vad(document: Document, analysis: Analysis) -> Iterator[str]:
         yield (
             f"{named(document, list(dict.fromkeys(names)))} cannot stream, and ran {how}. The "
             "delay includes the time to transcribe the turn, which for a local model is this "
-            "machine's."
+            "machine's, and grows when it is busy."
         )

@@ -12,7 +12,7 @@ from earmark.stats.metric import Floats
 from earmark.systems.base import Event
 from earmark.systems.live.events import CLOSE, END_OF_TURN, FINAL, FORCE, PARTIAL
 from earmark.tasks.live.figures import SPAN
-from earmark.tasks.live.turn import read_turn
+from earmark.tasks.live.turn import Turn, read_turn
 
 _KINDS = {PARTIAL: "p", FINAL: "f", END_OF_TURN: "e", FORCE: "force", CLOSE: "close"}
 _PARTIALS_ROOM = 6000
@@ -32,14 +32,23 @@ def add_replay(
     for sheet, answer in zip(sheets, row["answers"], strict=True):
         if replies := sheet.replies(index):
             events, own = replies[-1].events, timing(sheet, index, mode)
-            cut = read_turn(events, mode, span[1]).cut_off if span and own["cut_off"] else None
+            cuts = _cuts(events, read_turn(events, mode, span[1]), span[1]) if span else []
             answer["live"] = {
                 "delay": own["final_latency"],
                 "missing": own["missing_final"],
                 "late": own["late"],
-                "cut": cut,
+                "cuts": cuts if own["cut_off"] else [],
                 "events": _thinned(events),
             }
+
+
+def _cuts(events: Sequence[Event], turn: Turn, speech_end: float) -> list[float]:
+    """The cut-off that is counted, and each later end of turn before the true one."""
+    if (first := turn.cut_off) is None:
+        return []
+    last = speech_end if turn.final is None else turn.final
+    later = (e.time for e in events if e.kind == END_OF_TURN and first < e.time < last)
+    return [round(time, 3) for time in (first, *later)]
 
 
 def telling_timings(sheets: Sequence[Sheet]) -> list[Floats]:

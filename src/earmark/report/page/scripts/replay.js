@@ -4,13 +4,13 @@
 const AFTER = 0.4; // The seconds that are shown after the last thing that happened.
 const seconds = (time) => `${time.toFixed(2)} s`;
 const delayOf = (answer) => answer.live?.delay ?? -Infinity;
-const isCut = (answer) => typeof answer.live?.cut === "number";
+const isCut = (answer) => answer.live?.cuts.length > 0;
 
 function timingTags({ live }) {
   if (!live) return [];
   if (live.late) return [tag("not timed: earmark was late")];
   if (live.delay === null) return [tag("not timed: no speech found")];
-  return [live.missing ? tag(`no final within ${live.delay} s`, true) : tag(`delay ${seconds(live.delay)}`), live.cut !== null && tag(`cut off at ${seconds(live.cut)}`, true)];
+  return [live.missing ? tag(`no final within ${live.delay} s`, true) : tag(`delay ${seconds(live.delay)}`), live.cuts.length > 0 && tag(`cut off at ${seconds(live.cuts[0])}`, true)];
 }
 
 // One system's line of time, and its text as it stood at any moment.
@@ -29,13 +29,13 @@ class Lane {
   }
 
   show(time) {
-    const { events, cut } = this.live;
+    const { events, cuts } = this.live;
     if (events[this.next - 1]?.[0] > time) this.rewind();
     const from = this.next;
     for (; events[this.next]?.[0] <= time; this.next++) {
       const [at, kind, kept, rest] = events[this.next];
       if (kind === "e") {
-        const early = cut !== null && Math.abs(at - cut) < 0.001;
+        const early = cuts.includes(at);
         this.partial.before(element("span", early ? "ended early" : "ended", early ? "cut off" : "end of turn"));
       } else if (kind === "p" || kind === "f") {
         const text = [...this.partial.textContent].slice(0, kept).join("") + rest;
@@ -93,12 +93,12 @@ class Replay {
     return made;
   }
 
-  marks({ events, delay, missing, cut }, speech) {
+  marks({ events, delay, missing, cuts }, speech) {
     const names = { p: ["revised", "a partial"], f: ["settled", "a final"], e: ["turn-end", "end of turn"], force: ["force", "earmark ended the turn"] };
     return [
       delay !== null && this.mark(missing ? "delay never" : "delay", missing ? "no final came" : "the final delay", speech[1], speech[1] + delay),
       ...events.filter(([, kind]) => kind in names).map(([time, kind]) => this.mark(...names[kind], time)),
-      cut !== null && this.mark("cut-off", "cut off", cut),
+      ...cuts.map((time) => this.mark("cut-off", "cut off", time)),
     ];
   }
 
