@@ -34,6 +34,10 @@ class Protocol:
     """Chinese, Japanese and Korean transcripts are scored by character, with no normalising."""
     mean_of_rates: bool = False
     """WER and CER are the means of the samples' rates, and not all errors over all units."""
+    leaderboard_scorer: bool = False
+    """WER is the Open ASR Leaderboard's of August 2026, and earmark's own stands beside it."""
+    chunk_columns: tuple[str, str] | None = None
+    """Rows with these columns, a recording and a place in it, are chunks to be scored as one."""
 
     label_by_prefix: bool = False
     """A reply's label is the longest one that it starts with."""
@@ -64,6 +68,12 @@ class Protocol:
 
 _ALL = (
     Protocol(name="default"),
+    Protocol(
+        name="leaderboard",
+        suite_table="leaderboard",
+        leaderboard_scorer=True,
+        chunk_columns=("parent_id", "chunk_index"),
+    ),
     Protocol(
         name="paper",
         suite_table="paper",

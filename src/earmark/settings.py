@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -106,8 +107,13 @@ def _record(kind: Any, table: Mapping[Any, Any], key: Key) -> Any:
     for name, field in known.items():
         if name not in table and field.default is MISSING and field.default_factory is MISSING:
             raise key.fault(f"the key {name!r} is missing.")
-    hints = get_type_hints(kind, include_extras=True)
+    hints = _hints(kind)
     return kind(**{known[n].name: read(hints[known[n].name], v, key / n) for n, v in table.items()})
+
+
+@cache
+def _hints(kind: Any) -> dict[str, Any]:
+    return get_type_hints(kind, include_extras=True)
 
 
 def _alternatives(hint: Any) -> list[tuple[Any, Any, tuple[Any, ...]]]:

@@ -13,6 +13,7 @@ from earmark.judge.fusion import DIMENSIONS, LABELS, QUESTIONS, swapped
 from earmark.suites.build import build
 from earmark.suites.catalog import locate, names
 from earmark.suites.schema import read_suite
+from tests.suites.test_layouts import LAYOUTS
 from tests.support import read_jsonl, write_jsonl
 from tests.support.benchmarks import Scripted
 from tests.support.hub import HubSet, parquet
@@ -37,7 +38,7 @@ SCORES = {
 
 
 def test_every_suite_has_its_oracles():
-    assert set(names()) == {*ASKED, *JUDGED}
+    assert set(names()) == {*ASKED, *JUDGED, *(row.data.partition("/")[0] for row in LAYOUTS)}
 
 
 def own_sources(suite, data):

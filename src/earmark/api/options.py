@@ -92,7 +92,10 @@ class Scoring(TypedDict, total=False):
     """How replies are scored. A stored run can be scored again with any of these."""
 
     normalizer: Annotated[
-        str, Flag("NAME", "standard (default), clean, whisper-basic, whisper-english, none")
+        str,
+        Flag(
+            "NAME", "standard (default), clean, whisper-basic, whisper-english, leaderboard, none"
+        ),
     ]
     replacements: Annotated[
         str | Path | Mapping[str, str], Flag("FILE", "words or phrases to count as the same")

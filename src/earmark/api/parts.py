@@ -7,11 +7,13 @@ from typing import Any
 
 from earmark.api.options import SEED, Asking, Data, Scoring, several
 from earmark.audio.clip import Clean, Clip, Condition
+from earmark.data.chunks import join_chunks
 from earmark.data.fields import Fields
 from earmark.data.load import Dataset, column, load
 from earmark.data.options import ReadOptions
 from earmark.data.regions import read_regions
 from earmark.data.sample import Sample
+from earmark.data.samples import columns as column_names
 from earmark.data.sampling import take
 from earmark.data.terms import read_replacements, read_terms
 from earmark.errors import InputError
@@ -115,9 +117,14 @@ def make_part(dataset: Dataset, options: Asking) -> Part:
     if any(field.name == "seed" for field in fields(task_class(kind))):
         settings.setdefault("seed", seed)
     task = make_task(kind, **settings)
-    task.prepare(dataset.samples)
-    samples = take(dataset.samples, options.get("limit"), seed)
-    return sliced([Part(kind, task, samples, notes=tuple(notes))], options)[0]
+    samples, chunked = dataset.samples, task.rules.chunk_columns
+    if chunked and task.transcription and set(chunked) <= set(column_names(samples)):
+        samples = join_chunks(samples, *chunked, task.target, dataset.outputs)
+        notes.append(f"The rows are chunks, and are joined by {chunked[0]} to be scored.")
+    task.prepare(samples)
+    samples, dropped = task.kept(samples)
+    samples = take(samples, options.get("limit"), seed)
+    return sliced([Part(kind, task, samples, notes=(*notes, *dropped))], options)[0]
 
 
 def task_settings(

@@ -4,6 +4,7 @@ from earmark.report import words
 
 _MEANINGS = {
     "wer": "the word error rate: wrong, missing and added words, as a share of those said",
+    "wer_own": "the word error rate by earmark's own rules, on the same samples",
     "cer": "the character error rate: wrong, missing and added letters, as a share of those said",
     "cpwer": "the word error rate of each speaker's own words, so a wrong speaker is an error too",
     "tcpwer": "cpWER in which a word is right only if it is also near its true time",

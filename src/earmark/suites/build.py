@@ -129,6 +129,15 @@ def _check_metrics(published: dict[str, dict[str, float]], task: Task, key: Key)
             )
 
 
+def _ungrouped(name: str, cluster: str, suite: Suite, plan: Plan) -> str:
+    steps = (step for source in plan.source_names for step in suite.sources[source].derive)
+    inputs = [repr(column) for step in steps if step.column == cluster for column in step.from_]
+    return (
+        f"{name}: no {cluster!r} could be read from {inputs[0] if inputs else 'the data'}, so "
+        "clips were resampled one by one, and the intervals may be too narrow."
+    )
+
+
 def _filtered(pool: Pool, where: Where, key: Key) -> Pool:
     skipped = [name for name in where if pool.own and not find(pool.samples, name, key, own=True)]
     notes = [
@@ -158,6 +167,8 @@ class _Builder:
             raise _LackingError(need)
         pool = self._pool(plan, key)
         task = self._task(plan, pool, key)
+        rows, dropped = task.kept(pool.samples)
+        pool = Pool(list(rows), [*pool.notes, *(f"{name}: {note}" for note in dropped)], pool.own)
         supplied = any(map(self.sources.supplied, plan.source_names))
 
         def present(columns: str, entry: str) -> str | None:
@@ -167,6 +178,9 @@ class _Builder:
         strata = [c for name in plan.strata if (c := present(name, "strata"))]
         cluster = present(plan.cluster, "cluster") if plan.cluster else None
         if supplied and cluster and any(s.fields.get(cluster) is None for s in pool.samples):
+            cluster = None
+        if cluster and all(s.fields.get(cluster) is None for s in pool.samples):
+            pool.notes.append(_ungrouped(name, cluster, self.suite, plan))
             cluster = None
         if not (samples := keep(pool.samples, self.tier.where, Key(key.file, "tiers"), own=False)):
             raise _LackingError("None of its rows is in that tier.")

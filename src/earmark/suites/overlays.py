@@ -27,8 +27,8 @@ def written_out(document: Table, protocol: Protocol, key: Key) -> Table:
 
 
 def _over(table: Table, other: Table) -> Table:
-    """The other's keys replace the table's, except that two tables are merged."""
-    both = [k for k, v in other.items() if isinstance(v, dict) and isinstance(table.get(k), dict)]
+    """The other's keys replace the table's, except that two tables are merged. `{}` clears one."""
+    both = [k for k, v in other.items() if v and type(v) is type(table.get(k)) is dict]
     return table | other | {k: table[k] | other[k] for k in both}
 
 
@@ -45,5 +45,6 @@ def _each_config(parts: dict[str, Table], sources: dict[str, Table], key: Key) -
             raise (key / name / "sources").fault("name one source, which has `config`.")
         for config in configs:
             own = name.replace(_CONFIG, config)
+            found.pop(own, None)  # The parts go in the order of the configs.
             found[own] = _over(_over(table, {"where": {"config": config}}), parts.get(own, {}))
     return found

@@ -65,6 +65,14 @@ class Archive:
 
 
 @dataclass(frozen=True)
+class Chunks:
+    """Rows with the same `of` are one recording, whose chunks `order` numbers."""
+
+    of: str
+    order: str
+
+
+@dataclass(frozen=True)
 class Source:
     hub: str | None = None
     path: str | None = None
@@ -81,6 +89,7 @@ class Source:
     columns: dict[str, str] = field(default_factory=dict)
     language: str | None = None
     channel: str | int | None = None
+    chunks: Chunks | None = None
     join: Join | None = None
     derive: list[Step] = field(default_factory=list)
     where: Where = field(default_factory=dict)
@@ -235,7 +244,9 @@ def _check(suite: Suite, key: Key) -> None:
     for name, source in suite.sources.items():
         _check_source(source, suite, key / "sources" / name)
         _check_loops(suite, (name,), key / "sources" / name)
+    tasks = kinds()  # It searches the installed packages, and a suite may have a hundred parts.
     for name, plan in suite.parts.items():
+        _known([plan.task], tasks, "task", key / "parts" / name / "task")
         _check_plan(plan, suite, key / "parts" / name)
     for name, tier in suite.tiers.items():
         _known(tier.parts, suite.parts, "part", key / "tiers" / name / "parts")
@@ -285,7 +296,6 @@ def _check_loops(suite: Suite, chain: tuple[str, ...], key: Key) -> None:
 
 
 def _check_plan(plan: Plan, suite: Suite, key: Key) -> None:
-    _known([plan.task], kinds(), "task", key / "task")
     _known(plan.source_names, suite.sources, "source", key / "sources")
     _known(plan.conditions.noise, [*suite.sources, WHITE], "source", key / "conditions" / "noise")
     try:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from earmark.audio.clip import Clip
 from earmark.audio.files import FileClip
+from earmark.data.chunks import join_chunks
 from earmark.data.formats import read_table
 from earmark.data.hub import layout
 from earmark.data.hub.address import parse
@@ -125,7 +126,7 @@ class Sources:
         folder = Folder(Path(place))
         if source.archive:
             return folder if source.archive.table in folder.sizes else None
-        return folder if layout.matching(folder, source.files or ["*.parquet"]) else None
+        return folder if layout.named(folder, source.files or ["*.parquet"]) else None
 
     def _place(self, name: str) -> str:
         if self._given.get(name, "").startswith("hf:"):
@@ -178,7 +179,11 @@ class Sources:
 
     def _shape(self, pool: Pool, source: Source, key: Key) -> None:
         samples, own = pool.samples, pool.own
-        if source.join:
+        if source.chunks:
+            names = asdict(source.chunks).items()
+            of, order = (find(samples, name, key / "chunks" / entry, own) for entry, name in names)
+            samples = join_chunks(samples, of, order) if of and order else samples
+        if source.join and not (own and source.chunks):  # Their own chunks bring their references.
             other = self.read(source.join.source)
             samples = _join(samples, other.samples, source.join, key / "join")
             pool.notes += other.notes

@@ -175,6 +175,10 @@ class Task(ABC):
         """Whether there is something to score this sample's replies against."""
         return not self.truth_optional or sample.fields.get(self.target) is not None
 
+    def kept(self, samples: Sequence[Sample]) -> tuple[Sequence[Sample], list[str]]:
+        """The rows that the task's rules do not drop, and a note on the others."""
+        return samples, []
+
     def unreferenced(self, samples: Sequence[Sample]) -> int:
         """How many of the samples have no truth."""
         return countOf(values(samples, self.target), None) if self.truth_optional else 0

@@ -8,17 +8,19 @@ from functools import cached_property
 from itertools import chain
 from typing import ClassVar
 
+from earmark.data.chunks import count_chunks
 from earmark.data.load import column
 from earmark.data.sample import Sample
+from earmark.data.samples import select
 from earmark.data.table import listing
 from earmark.data.terms import terms_in_cell
 from earmark.errors import InputError
 from earmark.hashing import digest
 from earmark.stats.metric import Metric, ratio
-from earmark.systems.base import Reply, Request
+from earmark.systems.base import Message, Reply, Request
 from earmark.systems.cascade import TRANSCRIBE
 from earmark.systems.live.options import Mode
-from earmark.tasks import drafted, entity_recall, prompts
+from earmark.tasks import drafted, entity_recall, leaderboard, prompts
 from earmark.tasks.base import AlignedTask, Details, Score
 from earmark.tasks.live import figures as live_figures
 from earmark.tasks.mistakes import Mistakes, TranscriptScore
@@ -52,9 +54,11 @@ class Transcribe(AlignedTask):
     truth_optional: ClassVar[bool] = True
     sliced_by_language: ClassVar[bool] = True
     item_columns: ClassVar[tuple[str, ...]] = ("errors", "units")
+    later_reply: ClassVar[str] = "Next chunk"
     metric_names: ClassVar[Mapping[str, str]] = {
         "wer": "WER",
         "cer": "CER",
+        "wer_own": "earmark's WER",
         "keyword_recall": "key term recall",
         **live_figures.NAMES,
     }
@@ -82,6 +86,8 @@ class Transcribe(AlignedTask):
     force_after: float = 0.2
     max_lateness: float = 0.1
     """A turn for which earmark sent some audio later than this is left out of the timings."""
+    skip_empty: bool = False
+    """Drop the rows whose reference has no words once normalised, and take none for silence."""
     has_numbers: bool = False
     """Learned from the references, like `has_silence`. Each adds a metric."""
     has_silence: bool = False
@@ -89,7 +95,7 @@ class Transcribe(AlignedTask):
     """The kinds of entity that the references hold, which are learned too."""
 
     def prepare(self, samples: Sequence[Sample]) -> None:
-        self.words("", None)  # An unknown normaliser or a bad replacement is refused here.
+        self._own_words("", None)  # An unknown normaliser or a bad replacement is refused here.
         for term in self.keywords:
             if not any(map(str.isalnum, term)):
                 raise InputError(f"The key term {term!r} has no letters or digits.")
@@ -103,22 +109,37 @@ class Transcribe(AlignedTask):
             self.keyword_column = column(samples, self.keyword_column)
         self.has_silence = self.has_numbers = False
         for sample in samples:
-            if len(sample.clips) > 1:
+            if len(sample.clips) > count_chunks(sample):
                 raise sample.fault(f"it has {len(sample.clips)} clips, and a transcript is of one.")
+            if self.live and count_chunks(sample) > 1:
+                raise sample.fault("it is in chunks, and --live plays one clip.")
             self._own_terms(sample)
             if not (reference := self._reference(sample)).strip() and self.has_truth(sample):
-                self.has_silence = True
+                self.has_silence = not self._skips_empty
             if not self.has_numbers:
-                words = self.words(reference, sample.language)
+                words = self._own_words(reference, sample.language)
                 self.has_numbers = bool(self._normalizer.numbers(words, sample.language))
         references = ((self._reference(sample), sample.language) for sample in samples)
         self.entities = entity_recall.kinds_in(references, self._find, numbers=self.has_numbers)
 
+    def kept(self, samples: Sequence[Sample]) -> tuple[Sequence[Sample], list[str]]:
+        if not self._skips_empty:
+            return samples, []
+        places = [place for place, sample in enumerate(samples) if not self._is_dropped(sample)]
+        if not places:
+            raise samples[0].fault("no reference has any words once it is normalised.")
+        note = (
+            f"{len(samples) - len(places):,} of {counted(len(samples), 'row')} had no words in "
+            "the reference once it was normalised, and are left out."
+        )
+        return (samples, []) if len(places) == len(samples) else (select(samples, places), [note])
+
     @property
     def columns(self) -> tuple[str, ...]:
         sums = ("wer_sum", "cer_sum", "rated") if self.rules.mean_of_rates else ()
+        own = ("own_errors", "own_units") if self.rules.leaderboard_scorer else ()
         live = live_figures.COLUMNS if self.live else ()
-        return (*_COLUMNS, *sums, *entity_recall.columns(self.entities), *live)
+        return (*_COLUMNS, *sums, *own, *entity_recall.columns(self.entities), *live)
 
     @property
     def truth_columns(self) -> tuple[str, ...]:
@@ -139,6 +160,8 @@ class Transcribe(AlignedTask):
             ]
         if self._live:
             metrics[1:1] = self._live.metrics()
+        if self.rules.leaderboard_scorer:
+            metrics.insert(1, ratio("wer_own", "own_errors", "own_units", "lower", _UNCAPPED))
         if self.has_numbers:
             metrics.append(ratio("number_error_rate", "number_errors", "numbers", "lower"))
         if self.keywords or self.keyword_column:
@@ -149,7 +172,7 @@ class Transcribe(AlignedTask):
         return tuple(map(live_figures.on_references, metrics) if self._live else metrics)
 
     def ask(self, sample: Sample, replies: Sequence[Reply]) -> Request | None:
-        if replies:
+        if len(replies) >= (chunks := count_chunks(sample)):
             return None
         text = TRANSCRIBE
         own = [term for term in self._own_terms(sample) if term not in self.keywords]
@@ -159,6 +182,11 @@ class Transcribe(AlignedTask):
             language = english_name(sample.language or "") if known else "the language spoken"
             text = prompts.render(self.prompt, sample, language=language, keywords=list(terms))
         request = prompts.request(sample, text, self.target, keywords=terms, transcription=True)
+        if chunks > 1:
+            # A column holds the words of all the chunks, so it gives them with the first alone.
+            row = dict.fromkeys(sample.fields, "") if replies else sample.fields
+            message = Message("user", (*sample.clips[len(replies) :][:1], text))
+            request = replace(request, messages=(message,), row=row, may_be_empty=True)
         return replace(request, live=self._live.request(sample)) if self._live else request
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
@@ -171,6 +199,18 @@ class Transcribe(AlignedTask):
         return score
 
     def _word_score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
+        if self._skips_empty and self._is_dropped(sample):  # A stored run may have asked it.
+            return TranscriptScore("ok", {"units": 0}, self.transcript(_whole(replies)))
+        score = self._own_score(sample, [_whole(replies)])
+        if not self.rules.leaderboard_scorer:
+            return score
+        said, heard, changes = self._as_leaderboard(sample, replies)
+        mistakes, edits = _mistakes(said, heard, changes)
+        counts = dict(score.counts, errors=len(changes), units=len(said), **edits._asdict())
+        counts |= {f"own_{name}": score.counts.get(name, 0) for name in ("errors", "units")}
+        return replace(score, counts=counts, mistakes=mistakes, changes=changes)
+
+    def _own_score(self, sample: Sample, replies: Sequence[Reply]) -> TranscriptScore:
         language = sample.language
         reference, text, removed, omitted = self._sides(sample, replies)
         said, heard = self._pair(reference, text, language)
@@ -209,7 +249,7 @@ class Transcribe(AlignedTask):
         )
 
     def unscored(self, sample: Sample, replies: Sequence[Reply], others: Sequence[Reply]) -> Score:
-        text, *rest = (self.transcript(reply) for reply in (replies[-1], *others))
+        text, *rest = (self.transcript(reply) for reply in (_whole(replies), *others))
         live, reply = self._live, replies[-1]
         counts = live.counts(sample, reply, live.turn(sample, reply)) if live else {}
         counts |= {"no_reference": 1} if live else {}
@@ -237,7 +277,11 @@ class Transcribe(AlignedTask):
         return score
 
     def alignment(self, sample: Sample, replies: Sequence[Reply]) -> list[Step]:
-        reference, text, *_ = self._sides(sample, replies)
+        if self._skips_empty and self._is_dropped(sample):
+            return []
+        if self.rules.leaderboard_scorer:
+            return leaderboard.steps(*self._as_leaderboard(sample, replies))
+        reference, text, *_ = self._sides(sample, [_whole(replies)])
         return align(*self._pair(reference, text, sample.language))
 
     def highlights(self, sample: Sample, words: list[str]) -> list[tuple[str, range]]:
@@ -251,6 +295,11 @@ class Transcribe(AlignedTask):
         return found
 
     def words(self, text: str, language: str | None) -> list[str]:
+        if self.rules.leaderboard_scorer:
+            return self._leaderboard.tokens(text, language)
+        return self._own_words(text, language)
+
+    def _own_words(self, text: str, language: str | None) -> list[str]:
         text = text if self._as_written else unspoken.spoken(text)[0]
         return self._pair(text, text, language)[0]
 
@@ -275,7 +324,7 @@ class Transcribe(AlignedTask):
         for sample in samples:
             reference = self._reference(sample)
             if self.keywords:
-                words = self.words(reference, sample.language)
+                words = self._own_words(reference, sample.language)
                 said |= self._terms.spellings_in(words, sample.language)
             if not self._as_written:
                 reference, found = unspoken.spoken(reference)
@@ -284,6 +333,7 @@ class Transcribe(AlignedTask):
                 tagged[tag] += 1
         notes = [unspoken.note("the references", removed)] if removed else []
         notes += tags.notes(tagged, lambda tag: self.words(tag, None))
+        notes += [leaderboard.NOTE] if self.rules.leaderboard_scorer else []
         return [*live, *notes, *self._unsaid_terms(said), *drafted.notes(samples)]
 
     def _unsaid_terms(self, said: set[str]) -> list[str]:
@@ -297,10 +347,12 @@ class Transcribe(AlignedTask):
 
     def signature(self) -> dict[str, str]:
         signature = self._normalizer.signature()
-        switches = ("as_written", "optional_words", "fragments")
+        switches = ("as_written", "optional_words", "fragments", "skip_empty")
         signature |= {name: "yes" for name in switches if getattr(self, name)}
         if "normalizer_version" in signature:
             signature["untagged"] = "en"
+        if self.rules.leaderboard_scorer:
+            signature["wer"] = "leaderboard-2026-08"
         if self.rules.raw_cjk:
             signature["cjk"] = "raw-characters"
         if self.rules.mean_of_rates:
@@ -325,6 +377,24 @@ class Transcribe(AlignedTask):
         standard = self.normalizer == "standard"
         name = self.rules.transcript_normalizer if standard else self.normalizer
         return Normalizer(name, self.replacements)
+
+    @cached_property
+    def _leaderboard(self) -> Normalizer:
+        return Normalizer("leaderboard", self.replacements)
+
+    @cached_property
+    def _skips_empty(self) -> bool:
+        return self.skip_empty or self.rules.leaderboard_scorer
+
+    def _is_dropped(self, sample: Sample) -> bool:
+        words = self.words(self._reference(sample), sample.language)
+        return self.has_truth(sample) and words in ([], leaderboard.IGNORED)
+
+    def _as_leaderboard(
+        self, sample: Sample, replies: Sequence[Reply]
+    ) -> tuple[list[str], list[str], list[Change]]:
+        texts = self._reference(sample), visible(_whole(replies).text)
+        return leaderboard.compare(self._leaderboard, *texts, sample.language)
 
     @cached_property
     def _terms(self) -> Terms:
@@ -416,6 +486,14 @@ class Transcribe(AlignedTask):
 
 
 _NO_MISTAKES: tuple[Sequence[str], Edits] = ((), Edits(0, 0, 0))
+
+
+def _whole(replies: Sequence[Reply]) -> Reply:
+    """The replies to a recording's chunks, as one."""
+    if len(replies) == 1:
+        return replies[0]
+    text = " ".join(filter(None, (visible(reply.text).strip() for reply in replies)))
+    return replace(replies[-1], text=text)
 
 
 def _mistakes(

@@ -17,7 +17,7 @@ from earmark.text.rewrite import rewrite
 if TYPE_CHECKING:
     from earmark.text.numerals import Numerals
 
-NORMALIZERS = ("standard", "clean", "whisper-basic", "whisper-english", "none")
+NORMALIZERS = ("standard", "clean", "whisper-basic", "whisper-english", "leaderboard", "none")
 VERSION = 2
 """Of the rules of `standard` and `clean`. Raise it with any change that moves a figure."""
 
@@ -149,9 +149,11 @@ def _rules(name: str, language: str | None) -> _Rules:
         return _Rules(str.split)
     if name == "clean":
         return _clean(_rules("standard", language))
+    code = primary(language) if language else None
+    if name == "leaderboard":
+        return _leaderboard(code or "en")
     if name != "standard":
         return _whisper(name == "whisper-english")
-    code = primary(language) if language else None
     if language is None or code is None or code == "en":
         return _Rules(english.tokens, reconcile)
     from earmark.text import multilingual
@@ -178,4 +180,12 @@ def _whisper(for_english: bool) -> _Rules:
     from earmark.text.whisper import whisper_normalizer
 
     normalize = whisper_normalizer(for_english)
+    return _Rules(lambda text: scripts.units(normalize(text)))
+
+
+@cache
+def _leaderboard(code: str) -> _Rules:
+    from earmark.text import leaderboard
+
+    normalize = leaderboard.english() if code == "en" else leaderboard.multilingual(code)
     return _Rules(lambda text: scripts.units(normalize(text)))

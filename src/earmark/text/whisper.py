@@ -3,6 +3,8 @@
 import re
 import warnings
 from collections.abc import Callable
+from importlib import import_module
+from typing import Any
 
 from earmark.text.scripts import break_marks
 
@@ -15,24 +17,31 @@ _LONG_NUMBER = re.compile(r"\d{1000}(?=\d)")
 
 def whisper_normalizer(english: bool) -> Callable[[str], str]:
     """`EnglishTextNormalizer` or `BasicTextNormalizer`, as OpenAI released them."""
+    published = published_english() if english else _module("basic").BasicTextNormalizer()
+    return lambda text: published(tamed(text))
+
+
+def published_english() -> Any:
+    published = _module("english").EnglishTextNormalizer()
+    for rule in _UNPUBLISHED:
+        published.replacers.pop(rule, None)
+    return published
+
+
+def _module(name: str) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A docstring of the package has a bad escape.
-        from whisper_normalizer.basic import BasicTextNormalizer
-        from whisper_normalizer.english import EnglishTextNormalizer
-
-    published = EnglishTextNormalizer() if english else BasicTextNormalizer()
-    if english:
-        for rule in _UNPUBLISHED:
-            published.replacers.pop(rule, None)
-    return lambda text: published(_tamed(text) if len(text) > 1000 else text)
+        return import_module(f"whisper_normalizer.{name}")
 
 
-def _tamed(text: str) -> str:
+def tamed(text: str) -> str:
     """Text with the same words, on which the published patterns do not take quadratic time.
 
     They search to the end from every bracket that is never closed. Such a bracket ends up as a
     space, like any other symbol.
     """
+    if len(text) <= 1000:
+        return text
     for openers, closers in (("<[", ">]"), ("(", ")")):
         end = max(map(text.rfind, closers)) + 1
         text = text[:end] + text[end:].translate(dict.fromkeys(map(ord, openers), "|"))

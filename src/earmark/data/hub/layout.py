@@ -29,6 +29,17 @@ def matching(repo: Repo, patterns: list[str]) -> list[str]:
     return [path for path in _data(repo) if any(fnmatchcase(path, p) for p in patterns)]
 
 
+def named(repo: Repo, patterns: list[str]) -> list[str]:
+    """As `matching`, with the tables that are named in full, whatever they are called."""
+    tables = [path for path in patterns if path in repo.sizes and is_table(path)]
+    return sorted({*tables, *matching(repo, patterns)})
+
+
+def is_table(path: str) -> bool:
+    """Whether a set's file describes loose audio."""
+    return path.endswith((".jsonl", ".csv")) or PurePosixPath(path).name in LISTS
+
+
 def choose(repo: Repo, config: str | None, split: str | None) -> tuple[str, str, list[str]]:
     """The config and split that are meant, and their files."""
     layout = _from_card(repo) or _from_paths(repo)

@@ -1,6 +1,7 @@
 """The rows of one split, packed in Parquet or lying loose, and the samples made of them."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,8 @@ class Split:
     def audio_columns(self, wanted: Sequence[str] = ()) -> list[str]:
         """The columns asked for, or else the one that plainly holds the audio."""
         for name in wanted:
+            if not (self.packed or self.audio):
+                raise InputError(f"{self.name} has no column 'file_name' to name its recordings.")
             if name not in self.audio:
                 hint = suggest(name, self.audio) if self.audio else "It has none."
                 raise InputError(f"{self.name} has no audio column {name!r}. {hint}")
@@ -79,12 +82,15 @@ def read_split(
     """Read a split's small columns. `files` are glob patterns, in place of a config and split."""
     if files:
         name = repo.name
-        if not (paths := layout.matching(repo, list(files))):
+        for path in files:
+            if layout.is_table(path) and "*" not in path and path not in repo.sizes:
+                raise InputError(f"{name} has no file {path}.")
+        if not (paths := layout.named(repo, list(files))):
             raise InputError(f"{name} has no Parquet or audio files at {', '.join(files)}.")
     else:
         config, split, paths = layout.choose(repo, config, split)
         name = f"{repo.name}:{split}" if config == "default" else f"{repo.name}:{config}:{split}"
-    lists = [path for path in paths if posixpath.basename(path) in layout.LISTS]
+    lists = [path for path in paths if layout.is_table(path)]
     packed = [path for path in paths if path.endswith(".parquet") and path not in lists]
     if packed:
         shards = [Shard(repo, path) for path in packed]
@@ -92,7 +98,7 @@ def read_split(
         audio = [c for c in shards[0].audio if all(c in shard.audio for shard in shards)]
         file_names = [file_name for shard in shards for file_name in shard.file_names]
     else:
-        rows = [row for path in lists for row in _listed(repo, path)] or _unlisted(paths)
+        rows = [row for path in lists for row in _listed(repo, path, paths)] or _unlisted(paths)
         audio = [c for c in (rows[0] if rows else ()) if c == "audio" or c.endswith("_file_name")]
         file_names = [row.get("audio") for row in rows]
         for row in rows:
@@ -132,17 +138,21 @@ class _Loose:
         return guess_seconds(self.repo.sizes[self.path], self.path, self.row)
 
 
-def _listed(repo: Repo, path: str) -> list[Row]:
-    """The rows of a table that names loose files, with their paths from the top of the set."""
+def _listed(repo: Repo, path: str, paths: Sequence[str]) -> list[Row]:
+    """The rows of a table that names loose files, with their paths from the top of the set.
+
+    A bare name that is not beside the table means the one file of `paths` that has that name.
+    """
+    names = Counter(map(posixpath.basename, paths))
+    elsewhere = {name: p for p in paths if names[name := posixpath.basename(p)] == 1}
     rows = read_table(repo.file(path)).unpack()
     for row in rows:
         if "file_name" in row:
             row["audio"] = row.pop("file_name")
         for column, value in row.items():
             if value and (column == "audio" or column.endswith("_file_name")):
-                row[column] = posixpath.normpath(
-                    posixpath.join(posixpath.dirname(path), str(value))
-                )
+                beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), str(value)))
+                row[column] = beside if beside in repo.sizes else elsewhere.get(str(value), beside)
     return rows
 
 

@@ -59,9 +59,10 @@ class Section:
     def standings(self) -> list[Standing]:
         view = self.view
         key = view.metric["name"]
-        references = {name: bar for name, bar in view.references().items() if key in bar}
+        keys = {metric["name"] for metric in view.headline}
+        references = {name: bar for name, bar in view.references().items() if keys & set(bar)}
         ends = [end for result in view.ranked for end in span(result["metrics"][key])]
-        ends += [bar[key] for bar in references.values()]
+        ends += [bar[key] for bar in references.values() if key in bar]
         least, most = min([0.0, *ends]), max([1e-9, *ends])
 
         def place(low: float, value: float, high: float) -> tuple[float, float, float]:
@@ -89,7 +90,8 @@ class Section:
             )
         for name, values in references.items():
             figures = [(view.reference(values, m), "") for m in view.headline]
-            rows.append(Standing("", name, figures, place(*[values[key]] * 3), None))
+            bar = place(*[values[key]] * 3) if key in values else None
+            rows.append(Standing("", name, figures, bar, None))
         return rows
 
     def outcomes(self) -> Grid:

@@ -1,0 +1,42 @@
+"""Word errors as the Open ASR Leaderboard counts them since August 2026."""
+
+from earmark.text import compounds
+from earmark.text.align import Change, Step
+from earmark.text.language import primary
+from earmark.text.normalize import Normalizer
+
+NOTE = (
+    "WER follows the Open ASR Leaderboard's rules of August 2026, but for its list of names' "
+    "spellings. It does not compare with the leaderboard's earlier figures. Every other figure "
+    "follows earmark's own rules."
+)
+IGNORED = ["ignore", "time", "segment", "in", "scoring"]
+"""The words of a reference that marks a stretch as not to be scored."""
+
+
+def compare(
+    normalizer: Normalizer, reference: str, reply: str, language: str | None
+) -> tuple[list[str], list[str], list[Change]]:
+    """Both sides' words, and the edits. Outside English, the reply can shorten the reference."""
+    said, heard = normalizer.pair(reference, reply, language)
+    if said == heard:
+        return said, heard, []
+    if primary(language or "en") not in ("en", None):
+        said, heard = compounds.joined(said, heard)
+    return said, *compounds.merged(said, heard)
+
+
+def steps(said: list[str], heard: list[str], changes: list[Change]) -> list[Step]:
+    """The alignment that has exactly these edits."""
+    found: list[Step] = []
+    done = 0
+    for tag, at, reply_at in changes:
+        found += (Step("equal", word, word) for word in said[done:at])
+        done = at + (tag != "insert")
+        if tag == "replace":
+            found.append(Step("substitute", said[at], heard[reply_at]))
+        elif tag == "delete":
+            found.append(Step("delete", said[at], ""))
+        else:
+            found.append(Step("insert", "", heard[reply_at]))
+    return found + [Step("equal", word, word) for word in said[done:]]

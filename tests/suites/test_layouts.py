@@ -1,0 +1,76 @@
+"""Every suite in the table runs end to end against a hub that has files in its layout."""
+
+import pytest
+
+import earmark
+from earmark.errors import InputError
+from earmark.suites.build import build
+from tests.support.benchmarks import Scripted
+from tests.support.hub import Hub, HubSet, parquet
+from tests.support.layouts import clip, sentence, serve, shard
+from tests.support.speech_layouts import SPEECH
+
+LAYOUTS = [*SPEECH]
+
+
+@pytest.fixture
+def run(shared, monkeypatch, tmp_path):
+    def run(layout, without=None, **options):
+        sets, rows = serve(layout, without)
+        oracle = Scripted(lambda request: layout.reply(rows[request.clips[0].digest()]))
+        with Hub(sets) as hub:
+            hub.point(monkeypatch, tmp_path)
+            return earmark.run(layout.data, {"oracle": oracle}, **layout.options, **options)
+
+    return run
+
+
+@pytest.mark.parametrize("layout", LAYOUTS, ids=str)
+def test_an_oracle_scores_perfectly_in_the_small_tier(layout, run):
+    report = run(layout, tier="quick")
+    assert report.complete
+    whole = {result["part"]: result for result in report.results if not result["slice"]}
+    for result in whole.values():
+        found = {k: f["value"] for k, f in result["metrics"].items() if k in layout.perfect}
+        assert found, result["part"]
+        assert found == pytest.approx({name: layout.perfect[name] for name in found})
+    assert {part: whole[part]["resampled"] for part in layout.groups} == layout.groups
+
+
+@pytest.mark.parametrize(
+    ("layout", "column"), [(row, column) for row in LAYOUTS for column in row.columns], ids=str
+)
+def test_a_changed_layout_gets_a_message_that_names_the_column(layout, column, run):
+    with pytest.raises(InputError, match=f"'{column}'"):
+        run(layout, column, dry_run=True)
+
+
+def test_the_small_tier_downloads_a_few_row_groups_from_all_over_the_set(
+    shared, monkeypatch, tmp_path
+):
+    rows = [{"context": clip(), "answer": sentence(n), "place": n} for n in range(96)]
+    packed = parquet(rows, group=2)
+    with Hub({"AudioLLMs/aishell_1_zh_test": HubSet({shard("data"): packed})}) as hub:
+        hub.point(monkeypatch, tmp_path)
+        report = earmark.run("aishell", {"mute": Scripted(lambda _: "")}, tier="quick")
+        [part] = build("aishell", tier="quick")
+        assert hub.sent < len(packed) / 2
+    assert [sample.fields["place"] // 12 for sample in part.samples[::2]] == list(range(8))
+    assert "this tier draws on a few row groups" in str(report)
+    assert "no 'speaker' could be read from 'id'" in str(report)
+
+
+@pytest.mark.parametrize(("row", "sets", "published"), [(0, 8, 4), (1, 7, 0)])
+def test_each_era_of_the_leaderboard_has_its_own_sets_and_figures(run, row, sets, published):
+    result = run(SPEECH[row]).to_dict()
+    [mean] = result["means"]["parts"]
+    assert (mean["name"], len(mean["terms"]), len(mean["published"])) == (
+        "average",
+        sets,
+        published,
+    )
+    assert {len(part["published"]) for part in result["parts"]} == {published}
+    assert {part["samples"] for part in result["parts"]} == {6}
+    for name, figures in mean["published"].items():
+        own = [part["published"][name]["wer"] for part in result["parts"]]
+        assert sum(own) / sets == pytest.approx(figures["wer"], abs=0.00006)
