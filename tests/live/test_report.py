@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 
 import earmark
+from earmark.review.drafts import Drafts
 from tests.support import read_jsonl, write_jsonl
 from tests.support.clock import use_virtual_time
 from tests.support.live import Planted, run_live, turns
@@ -273,3 +274,53 @@ def test_the_gate_holds_the_timings_in_their_own_units():
     assert not earmark.gate(old, new, maximum={P95: 0.5})
     with pytest.raises(earmark.InputError, match=f"Use {P95}"):
         earmark.gate(old, new, maximum={"latency_p95": 1})
+
+
+def test_two_delays_beyond_the_wait_are_not_called_the_same():
+    systems = {name: Planted(delay, loses=range(8)) for name, delay in (("a", 0.3), ("b", 0.6))}
+    report = run_live(systems, turns(8), metric=P50, settings={"wait": 1})
+    assert "of both a and b is beyond the wait (no interval" in report.verdict
+
+
+@pytest.mark.parametrize("metric", ["wer", "cut_off_rate"])
+def test_noise_cliffs_are_compared_on_the_rows_that_have_the_figure(metric):
+    data = turns(4, text=lambda n: TEXT if n else None)
+    (cliff,) = run_live(rivals(), data, snr=[10], metric=metric).to_dict()["cliff_comparisons"]
+    assert (cliff["difference"], cliff["samples"]) == (0, 3 if metric == "wer" else 4)
+
+
+def test_drafts_of_a_live_run_count_only_the_rows_with_words():
+    report = run_live(rivals(), turns(4, text=lambda n: TEXT if n else None))
+    drafts = Drafts(report, ".earmark", "ada")
+    drafts.save(drafts.next(), TEXT)
+    assert [(r["samples"], r["wer"]["value"]) for r in drafts.result()["results"]] == [
+        (1, 0),
+        (1, 0.2),
+    ]
+    assert "speech_span" not in drafts.write_manifest().read_text()
+
+
+def test_a_suite_never_ranks_two_modes_together():
+    parts = (
+        f'[parts.{m}]\ntask = "transcribe"\nsources = "s"\nsettings.live = "{m}"\n'
+        for m in ("native", "forced")
+    )
+    suite = f'summary = "Two modes"\n[sources.s]\npath = "{turns(2)}"\n{"".join(parts)}'
+    Path("two.toml").write_text(suite)
+    apart = str(earmark.run("two.toml", {"a": Planted(0.3)}))
+    assert "native, live (native)" in apart
+    assert "forced, live (forced)" in apart
+    with pytest.raises(earmark.InputError, match="never ranked together"):
+        earmark.reopen(metric=P50)
+    Path("two.toml").write_text(f"{suite}[means.all]\n")
+    with pytest.raises(earmark.InputError, match="never ranked together"):
+        earmark.run("two.toml", {"a": Planted(0.3)})
+
+
+def test_in_a_suite_the_latency_of_a_request_is_held_in_the_batch_parts_alone():
+    part = 'task = "transcribe"\nsources = "s"\n'
+    parts = f'[parts.batch]\n{part}[parts.live]\n{part}settings.live = "native"\n'
+    Path("both.toml").write_text(f'summary = "Both"\n[sources.s]\npath = "{turns(2)}"\n{parts}')
+    options = {"metric": "latency_p50", "maximum": {"latency_p95": 30}}
+    decision = earmark.run("both.toml", {"a": Counting()}, **options).decision
+    assert (decision["ship"], decision["parts"]) == ("a", ["batch"])

@@ -161,4 +161,6 @@ def _held(contest: Contest, criteria: Criteria) -> Iterator[tuple[str, list[Limi
 
 
 def _metric(part: PartInfo, name: str) -> MetricInfo | None:
+    if "live" in part and name.startswith("latency"):
+        return None
     return next((m for m in part["metrics"] if m["name"] == name), OPERATING.get(name))

@@ -182,6 +182,8 @@ class Comparison(Cell):
     """When too close to call: about how many samples in all would settle a gap of this size."""
     repeat_deviation: NotRequired[float | None]
     """Under `--repeats`, the standard deviation of the gap from one asking to the next."""
+    censored: NotRequired[bool]
+    """One of the two figures is a lower bound, so the interval is open on that side."""
 
 
 class Loss(Change):

@@ -37,7 +37,7 @@ _MEANINGS = {
     "first_partial_p50": "the usual wait from the start of the caller's speech to any text",
     "first_turn_wer": "the WER of the text that an agent would have answered",
 }  # fmt: skip
-PLURALS = {
+_PLURALS = {
     "cut_off_rate": "the turns that the system ended while the caller had more to say",
     "missing_final_rate": "the turns whose final text had not come when the wait ran out",
     "unstable_word_rate": "those that were shown and then changed, as a share of the final words",
@@ -47,6 +47,9 @@ PLURALS = {
 def meaning(key: str, kind: str) -> str:
     """A sentence, or nothing for a figure whose name says what it is."""
     name = words.metric_name(key, kind)
-    if key in PLURALS:
-        return f"{words.capitalised(name)} are {PLURALS[key]}."
-    return f"{words.capitalised(name)} is {_MEANINGS[key]}." if key in _MEANINGS else ""
+    found = _MEANINGS.get(key) or _PLURALS.get(key)
+    return f"{words.capitalised(name)} {verb(key)} {found}." if found else ""
+
+
+def verb(key: str) -> str:
+    return "are" if key in _PLURALS else "is"

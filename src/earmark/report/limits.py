@@ -39,6 +39,8 @@ def limits(
     results = [r for r in document["results"] if r["system"] in systems and not r["slice"]]
     name, _, condition = key.partition("@")
     for result in shippable(results):
+        if "turns" in result and name in _OF_REQUESTS:  # A suite's batch parts are held to it.
+            continue
         place = condition or (result["condition"] if name == "coverage" else "")
         figure = figures(result, volume).get(name)
         if figure and result["condition"] == (place or first[result["part"]]):

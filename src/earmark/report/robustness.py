@@ -9,6 +9,7 @@ import numpy as np
 
 from earmark.report.analysis import Analysis, only_for
 from earmark.report.document import Cliff, CliffComparison, Loss, Robustness
+from earmark.runner.grouping import compared
 from earmark.runner.scoring import Sheet
 from earmark.runner.stopping import look_penalty
 from earmark.stats.change import as_change
@@ -80,6 +81,8 @@ def cliff_comparisons(analysis: Analysis) -> Iterator[CliffComparison]:
     found = []
     for a, b in combinations(sheets, 2):
         rows = np.flatnonzero(np.all([sheet.scored for sheet in sheets[a] + sheets[b]], axis=0))
+        for system in (a, b):
+            rows = compared(sheets[system][0], sheets[system][1], rows, metric)
         if gap := _gap_in_cliffs(analysis, sheets[a], sheets[b], rows):
             found.append((a, b, rows, gap))
     looks = [look_penalty(analysis.trial, sheets[a][1], sheets[b][1]) for a, b, *_ in found]

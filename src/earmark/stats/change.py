@@ -17,10 +17,12 @@ def as_change(
     """The metric "after minus before", and each system's counts for it.
 
     `counts` has each system's counts for `metric`, before and after, on the same samples.
+    None of them may lack what a partial metric needs.
     """
     span = metric.bounds[1] - metric.bounds[0]
-    change = replace(metric, bounds=(-span, span), reported=None)
+    change = replace(metric, bounds=(-span, span), reported=None, partial=False)
     if metric.is_ratio and all(np.array_equal(old[:, 1], new[:, 1]) for old, new in counts):
+        change = replace(change, counts=metric.counts[:2])
         return change, [np.column_stack([new[:, 0] - old[:, 0], new[:, 1]]) for old, new in counts]
 
     def value(sums: Floats) -> Floats:

@@ -34,8 +34,15 @@ def shares(
 def check_directions(parts: Sequence[Part], key: Key) -> None:
     """The mean of an error rate and an accuracy would say nothing."""
     seen: dict[str, tuple[str, str]] = {}
+    modes: dict[tuple[str, str], str | None] = {}
     for part in parts:
         for share in part.means:
+            mode = part.task.live_mode
+            if modes.setdefault((share.mean, part.task.kind), mode) != mode:
+                raise (key / share.mean).fault(
+                    "its parts must all have the same `live`: batch, native and forced results "
+                    "are never ranked together."
+                )
             for metric in (m for m in part.task.metrics if m.name == share.metric):
                 first, better = seen.setdefault(share.mean, (metric.name, metric.better))
                 if metric.better != better or better == "neither":

@@ -16,12 +16,35 @@ def add_live(document: Document, part: PartInfo, analysis: Analysis) -> None:
     results = _whole(document, part)
     for system in analysis.under("clean"):
         _add_changes(analysis, [r for r in results if r["system"] == system])
+    _open_intervals(document, part)
     if curves := list(_curves(analysis, results)):
         document.setdefault("curves", []).extend(curves)
 
 
 def _whole(document: Document, part: PartInfo) -> list[Result]:
     return [r for r in document["results"] if r["part"] == part["name"] and not r["slice"]]
+
+
+def _open_intervals(document: Document, part: PartInfo) -> None:
+    """A delay that rests on the wait may be any amount longer, which would move a gap with it."""
+    bounded = {
+        (r["system"], r["condition"], str(r["slice"]), name)
+        for r in document["results"]
+        for name, figure in r["metrics"].items()
+        if r["part"] == part["name"] and figure.get("at_least")
+    }
+    for test in (test for test in document["comparisons"] if test["part"] == part["name"]):
+        place = test["condition"], str(test["slice"]), test["metric"]
+        a, b = ((system, *place) in bounded for system in (test["a"], test["b"]))
+        if a or b:
+            test["censored"], test["samples_needed"] = True, None
+            test["low"], test["high"] = None if b else test["low"], None if a else test["high"]
+    for result in _whole(document, part):
+        for name, change in result.get("changes", {}).items():
+            if (result["system"], "clean", "{}", name) in bounded:
+                change["low"] = None
+            if result["metrics"][name].get("at_least"):
+                change["high"] = None
 
 
 def _add_changes(analysis: Analysis, results: Sequence[Result]) -> None:

@@ -61,7 +61,8 @@ def _choice(contest: Contest, decision: Decision) -> str:
     if len(out) == len(contest.systems):
         return "No system is within your limits."
     if not within:
-        return f"No decision: {name} is unknown for every system{limited}."
+        verb = glossary.verb(contest.metric["name"])
+        return f"No decision: {name} {verb} unknown for every system{limited}."
     if not shortlist:
         return "No decision: the systems answered different samples, and each loses to another."
     if ship is None:
@@ -187,7 +188,7 @@ def _close_call(contest: Contest, limit: Limit) -> str:
     where = f" {words.where(limit['condition'])}" * (limit["condition"] != "clean")
     system, bar = limit["system"], write(limit["limit"])
     name = words.metric_name(limit["name"], contest.task)
-    verb = "are" if limit["name"] in glossary.PLURALS else "is"
+    verb = glossary.verb(limit["name"])
     figure = f"its {name}{where} {verb} {words.at_least(limit)}{write(limit['value'])}"
     bar = f"your {'limit' if limit['bound'] == 'max' else 'minimum'} of {bar}"
     if end is None:

@@ -111,7 +111,8 @@ def sentences(document: Document, part: PartInfo) -> Iterator[str]:
         yield _along(document, part, curve)
     yield from _conditions(document, part)
     yield from _caveats(document, part)
-    if curves and not document.get("decision", {}).get("criteria"):
+    timed = any(result["turns"]["timed"] for result in order)
+    if curves and timed and not document.get("decision", {}).get("criteria"):
         yield (
             "To pick a setting, limit the cut-offs and rank by the delay, as in: earmark report "
             f"--max {CUT_OFFS}=5% --metric {P50}"

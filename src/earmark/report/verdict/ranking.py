@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from earmark.report import words
+from earmark.report import glossary, words
 from earmark.report.analysis import roughly
 from earmark.report.document import Comparison, Document, MetricInfo, PartInfo, Result
 from earmark.report.figures import counted_in, few_groups, lead, other, shippable, winner
@@ -43,7 +43,7 @@ def absent(metric: MetricInfo, results: Sequence[Result]) -> Iterator[str]:
 def unranked(metric: MetricInfo, results: Sequence[Result]) -> str:
     if any(map(_seen, results)):
         name = words.metric_name(metric["name"], results[0]["task"])
-        return f"No verdict: {name} is undefined on these samples."
+        return f"No verdict: {name} {glossary.verb(metric['name'])} undefined on these samples."
     return "No sample was scored."
 
 
@@ -110,8 +110,9 @@ def _decided(metric: MetricInfo, best: str, won: Sequence[Comparison], count: st
         claim = f" on these recordings only, as {few} cannot show that it holds for others"
     than = "" if alone else f" than that of {rival}, the runner-up"
     direction = "lower" if metric["better"] == "lower" else "higher"
+    name, verb = words.metric_name(metric["name"], test["task"]), glossary.verb(metric["name"])
     return (
-        f"{best} is {standing}{claim}: its {words.metric_name(metric['name'], test['task'])} is "
+        f"{best} is {standing}{claim}: its {name} {verb} "
         f"{words.size(test['difference'], metric)} {direction}{than} ({_evidence(test, metric)})."
     )
 
@@ -143,6 +144,8 @@ def _undecided(metric: MetricInfo, best: str, tied: Sequence[Comparison]) -> Ite
 
 def _lead(metric: MetricInfo, test: Comparison, *, named: bool) -> str:
     name = words.metric_name(metric["name"], test["task"])
+    if not test["difference"] and test.get("censored"):
+        return f"the {name} of both {test['a']} and {test['b']} is beyond the wait"
     if not test["difference"]:
         return f"{test['a']} and {test['b']} have the same {name}"
     lower = test["a"] if test["difference"] < 0 else test["b"]
