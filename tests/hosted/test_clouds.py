@@ -184,10 +184,19 @@ def test_amazon_hears_the_audio_in_real_time_which_is_no_part_of_the_time_out(
     assert server.arrivals[-1] - server.arrivals[0] > 1
 
 
-def test_amazon_is_not_put_behind_a_vad(serve, run):
-    status, _, said = run(manifest(1), "-s", (server := serve(AMAZON)).spec, "--live")
+@pytest.mark.parametrize(
+    ("flag", "reason"), [("--live", "no live mode"), ("--task=latency", "no latency to measure")]
+)
+def test_amazon_is_not_paid_for_a_timing_that_it_cannot_give(serve, run, flag, reason):
+    status, _, said = run(manifest(1), "-s", (server := serve(AMAZON)).spec, flag)
     assert (status, server.requests) == (2, 0)
-    assert "it has no live mode" in said
+    assert reason in said
+
+
+def test_the_partial_results_of_a_long_stream_do_not_make_its_reply_too_large(serve, monkeypatch):
+    monkeypatch.setattr("earmark.systems.hosted.websocket.LARGEST_REPLY", 1000)
+    said = Answer.of(*(("Hi", n, n + 1, n % 2) for n in range(20)))
+    assert ask(make(serve(AMAZON, said))).text == said.text
 
 
 def test_amazon_says_that_it_takes_no_terms_and_can_detect_among_given_languages(serve, run):

@@ -85,6 +85,8 @@ def _unfit(name: str, system: AnySystem, part: Part) -> str | None:
         return f"it takes no audio. Try reference+{name} or whisper:base+{name}."
     if not system.reads and not part.task.transcription:
         return f"it only transcribes. For {part.task.kind}, add a language model: {name}+MODEL."
+    if part.task.kind == "latency" and any(leaf.paced for leaf in leaves(system)):
+        return "it is sent audio in real time, so it has no latency to measure."
     if reason := fitness.unfit(system, part.task.live_mode):
         return reason
     if isinstance(system, NoAudio) and not part.task.guessable:

@@ -41,14 +41,18 @@ class Socket:
 
     async def receive(self) -> dict[str, Any]:
         """The next JSON object, from a text or a binary frame. Raises `ClosedError` at the end."""
-        if not isinstance(message := parse_json(data := await self.receive_bytes()), dict):
+        data = await self.receive_bytes()
+        self._size += len(data)
+        if self._size > LARGEST_REPLY:
+            raise too_large()
+        if not isinstance(message := parse_json(data), dict):
             words, host = self._http.quote(data.decode(errors="replace")), self._http.endpoint.host
             raise GarbledError(f"{host} sent no whole JSON object: {words}", RetryError.tries)
         self.received.append(message)
         return message
 
     async def receive_bytes(self) -> bytes:
-        """The next frame as it came, which is not kept in `received`."""
+        """The next frame as it came. It is not kept, so it does not count as part of a reply."""
         frame, host = await self._line.receive(), self._http.endpoint.host
         while frame.type in (aiohttp.WSMsgType.PING, aiohttp.WSMsgType.PONG):
             if frame.type is aiohttp.WSMsgType.PING:
@@ -63,9 +67,6 @@ class Socket:
         if frame.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
             raise ClosedError(f"The socket to {host} broke off.")
         data: bytes = frame.data.encode() if isinstance(frame.data, str) else frame.data
-        self._size += len(data)
-        if self._size > LARGEST_REPLY:
-            raise too_large()
         return data
 
     async def _send(self, data: bytes, kind: aiohttp.WSMsgType) -> None:
