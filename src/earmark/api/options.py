@@ -36,7 +36,9 @@ if TYPE_CHECKING:
     _ProtocolName = str
 else:
     _ProtocolName = Literal[*PROTOCOLS]
-_Protocol = Annotated[_ProtocolName, Flag(None, "`paper` follows a paper, flaws included")]
+_Protocol = Annotated[
+    _ProtocolName, Flag(None, "follow a paper or an official scorer, flaws included")
+]
 _Repeats = Annotated[int, Flag("N", "ask every question N times, to show a model's own chance")]
 _Seed = Annotated[int, Flag("N", f"for all that is drawn at random (default: {SEED})")]
 _Sources = Annotated[
