@@ -86,12 +86,14 @@ def test_the_headline_is_the_plain_mean_with_an_interval_and_a_test(rows, data, 
 
 
 def test_a_mean_of_fewer_parts_says_so_and_shows_no_published_figure(rows):
-    whole, fewer = (str(earmark.run(data, SPECS)) for data in ("my.toml", "my.toml/small,large"))
+    report = earmark.run("my.toml", SPECS)
+    whole, fewer = str(report), str(earmark.run("my.toml/small,large", SPECS))
     assert "Theirs (published)" in whole
     assert "7.44%" in whole
     assert "their table, March 2026" in whole
     assert "overall (only 2 of its 3 parts): the mean of 2 parts" in fewer
     assert "Theirs" not in fewer
+    assert "Theirs" not in str(earmark.reopen(report.run, protocol="leaderboard"))
     assert "means" not in earmark.run("my.toml/small", SPECS).to_dict()
     assert "sets (only 2 of its 3 slices)" in str(earmark.run("my.toml/pooled", SPECS, limit=4))
 

@@ -77,7 +77,7 @@ def test_references_with_no_words_are_dropped_whether_scored_now_or_later(tmp_pa
         rows, "reply", normalizer="whisper-english", settings={"skip_empty": True}
     )
     assert _counts(now) == _counts(later) == _counts(march) == [(1, 3)]
-    assert "3 of 4 rows had no words" in str(now)
+    assert "3 of 4 references had no words" in str(now)
     assert "invented_on_silence" not in now.results[0]["metrics"]
 
 
@@ -106,6 +106,13 @@ def test_chunks_are_asked_one_by_one_and_scored_as_one(chunks):
     assert len({request.clips[0].digest() for request in model.asked}) == len(model.asked) == 6
     assert _counts(earmark.reopen(report.run, by="parent_id")) == _counts(report)
     assert "paper came" in report.to_html(audio=False)
+
+
+def test_chunks_are_joined_as_a_spreadsheet_saves_them():
+    Path("a.csv").write_text(
+        "Parent ID,Chunk Index,text,said\na,1.0,good day,day\na,0.0,good day,good"
+    )
+    assert _counts(earmark.score("a.csv", "said", protocol="leaderboard")) == [(0, 2)]
 
 
 @pytest.mark.parametrize(

@@ -13,13 +13,12 @@ from earmark.data.load import Dataset, column, load
 from earmark.data.options import ReadOptions
 from earmark.data.regions import read_regions
 from earmark.data.sample import Sample
-from earmark.data.samples import columns as column_names
 from earmark.data.sampling import take
 from earmark.data.terms import read_replacements, read_terms
 from earmark.errors import InputError
 from earmark.filenames import escape_bytes
 from earmark.protocols import protocol_named
-from earmark.tasks.base import Part
+from earmark.tasks.base import Part, Task
 from earmark.tasks.registry import make_task, task_class
 
 _HERE = Path()
@@ -117,14 +116,24 @@ def make_part(dataset: Dataset, options: Asking) -> Part:
     if any(field.name == "seed" for field in fields(task_class(kind))):
         settings.setdefault("seed", seed)
     task = make_task(kind, **settings)
-    samples, chunked = dataset.samples, task.rules.chunk_columns
-    if chunked and task.transcription and set(chunked) <= set(column_names(samples)):
+    samples = dataset.samples
+    if chunked := _chunk_columns(samples, task):
         samples = join_chunks(samples, *chunked, task.target, dataset.outputs)
         notes.append(f"The rows are chunks, and are joined by {chunked[0]} to be scored.")
     task.prepare(samples)
     samples, dropped = task.kept(samples)
     samples = take(samples, options.get("limit"), seed)
     return sliced([Part(kind, task, samples, notes=(*notes, *dropped))], options)[0]
+
+
+def _chunk_columns(samples: Sequence[Sample], task: Task) -> tuple[str, str] | None:
+    """Where the protocol joins chunks and the data has them: their recording, and their order."""
+    if not (task.transcription and (names := task.rules.chunk_columns)):
+        return None
+    try:
+        return column(samples, names[0]), column(samples, names[1])
+    except InputError:
+        return None
 
 
 def task_settings(

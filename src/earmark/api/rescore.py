@@ -47,6 +47,10 @@ def _with_settings(part: Part, old: Part, wanted: dict[str, Any]) -> Part:
     task = make_task(part.task.kind, **settings | changes)
     task.prepare(part.samples)
     part = replace(part, task=task)
+    if task.rules.leaderboard_scorer != old.task.rules.leaderboard_scorer:
+        # What was published under the leaderboard's other rules does not compare.
+        means = tuple(replace(share, published={}) for share in part.means)
+        part = replace(part, published={}, means=means)
     if _playing(part) != _playing(old):
         raise InputError(
             f"With {', '.join(changes)} changed, {part.name} would send the systems other audio "

@@ -22,6 +22,7 @@ def join_chunks(
     recordings: dict[str, dict[int, Sample]] = defaultdict(dict)
     for sample in samples:
         name, place = as_name(sample.fields.get(of)), as_name(sample.fields.get(order))
+        place = place.removesuffix(".0")
         if not name:
             raise sample.fault(f"{of!r} is empty, and must name the chunk's recording.")
         if not (place.isascii() and place.isdigit() and len(place) < 10):

@@ -140,7 +140,7 @@ class _Mean:
             coverage=scored / (asked or 1),
             outcomes={},
             outcome_rates={},
-            signature=f"mean of {len(self.pieces)}|protocol:{self.first.task.protocol}",
+            signature=self._signature(),
             metrics={self.metric.name: figure},
             resampled=resampled,
             groups=groups,
@@ -174,6 +174,13 @@ class _Mean:
             samples = sum(len(rows) for _, rows in kept)
             cell = Cell(part=self.name, task=self.first.task.kind, condition=condition, slice={})
             yield comparison(cell, (a, b), self.metric, test, samples, resampled, few)
+
+    def _signature(self) -> str:
+        """What the signatures of all its parts have in common."""
+        first, *others = (analysis.signature().split("|") for analysis in self.analyses)
+        shared = [entry for entry in first if all(entry in own for own in others)]
+        own = [f"metric:{self.metric.name}", f"mean_of:{len(self.pieces)}"]
+        return "|".join([*(entry for entry in shared if not entry.startswith("metric:")), *own])
 
     def _term(self, piece: _Piece, rows: Ints) -> means.Term:
         """Groups of the same name are one in all the parts, as a speaker is in two directions."""

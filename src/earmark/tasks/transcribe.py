@@ -129,8 +129,8 @@ class Transcribe(AlignedTask):
         if not places:
             raise samples[0].fault("no reference has any words once it is normalised.")
         note = (
-            f"{len(samples) - len(places):,} of {counted(len(samples), 'row')} had no words in "
-            "the reference once it was normalised, and are left out."
+            f"{len(samples) - len(places):,} of {counted(len(samples), 'reference')} had no words "
+            "once normalised. Such rows are left out."
         )
         return (samples, []) if len(places) == len(samples) else (select(samples, places), [note])
 
