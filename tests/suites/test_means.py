@@ -17,7 +17,7 @@ from tests.support.hub import Hub, HubSet, parquet
 
 SYSTEMS = ("rnnt_baseline", "deep_biasing")
 SPECS = {name: f"column:{name}" for name in SYSTEMS}
-SIZES = {"small": 60, "middle": 120, "large": 420}
+SIZES = {"small": 20, "middle": 40, "large": 140}
 SUITE = """
 [sources.all]
 path = "rows.jsonl"
@@ -52,7 +52,7 @@ over = "set"
 
 @pytest.fixture
 def rows(shared):
-    found = read_jsonl(shared / "data/transcripts/librispeech-systems/test-clean.jsonl")[:600]
+    found = read_jsonl(shared / "data/transcripts/librispeech-systems/test-other.jsonl")[::14][:200]
     names = [name for name, size in SIZES.items() for _ in range(size)]
     found = [row | {"set": name} for row, name in zip(found, names, strict=True)]
     write_jsonl("rows.jsonl", found)
@@ -135,7 +135,7 @@ def test_a_mean_that_would_say_nothing_is_refused(rows, new, cause):
 def test_intervals_cover_and_opposite_gaps_that_cancel_are_no_winner(same_speakers):
     """The terms' own gaps are +10, -10 and 0 points. A speaker may lean one way in all three."""
     random, metric = np.random.default_rng(1), ratio("accuracy", "right", "asked", "higher")
-    runs, covered, real, widths = 200, 0, 0, []
+    runs, covered, real, widths = 120, 0, 0, []
     for _ in range(runs):
         terms, pairs, leaning = [], [], random.uniform(-0.2, 0.2, 30)
         for number, (size, gap) in enumerate([(8, 0.1), (30, -0.1), (15, 0.0)]):

@@ -163,7 +163,7 @@ SPEECH = [
         _words,
         ("text", "answer", "context"),
         groups={"librispeech_clean": "speaker", "ami": "speaker", "earnings22": "call_id"}
-        | {"gigaspeech": "recording_id", "spgispeech": "call_id", "voxpopuli": "speech_id"},
+        | {"gigaspeech": "recording_id", "spgispeech": "call_id", "voxpopuli": "recording_id"},
     ),
     Layout(
         "leaderboard",

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from earmark.report import glossary, words
 from earmark.report.decision import subject
-from earmark.report.document import Document
+from earmark.report.document import Document, of_means
 from earmark.report.figures import has_sections
 from earmark.text.prose import counted
 
@@ -29,7 +29,8 @@ def opening(document: Document) -> Opening:
     decided = decision["sentences"] if decision and decision["criteria"] else []
     by_part = has_sections(document) and "plan" not in document and "assistants" not in document
     if by_part:
-        verdict = decided or (verdict[:1] if "means" in document else ["The verdict, part by part"])
+        one_mean = len(of_means(document)["parts"]) == 1
+        verdict = decided or (verdict[:1] if one_mean else ["The verdict, part by part"])
     headline, *rest = verdict or ["The figures"]
     split = max(len(decided) - 1, 0)
     return Opening(
