@@ -1,12 +1,12 @@
 """A value for each sample, kept in a temporary file, so that a million take little memory."""
 
+import os
 import pickle
 import threading
 import weakref
-from tempfile import SpooledTemporaryFile
-from typing import TypeVar
-
-import numpy as np
+from array import array
+from tempfile import TemporaryFile
+from typing import IO, TypeVar
 
 from earmark.data.packed import Lazy
 
@@ -17,25 +17,48 @@ IN_MEMORY = 16 * 2**20
 
 
 class Spool:
-    """One file that several columns share. It has no name, and goes when they do."""
+    """One file that several columns share. It has no name, and goes when they do.
 
-    def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(IN_MEMORY, prefix="earmark-")  # noqa: SIM115
+    A forked process may read it, and a small one may be pickled.
+    """
+
+    def __init__(self, data: bytes = b"") -> None:
+        self._memory, self._size = bytearray(data), len(data)
+        self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
-        self._size = 0
-        weakref.finalize(self, self._file.close)
 
-    def write(self, data: bytes) -> tuple[int, int]:
-        """Where it starts, and its length."""
+    def __reduce__(self) -> tuple[type["Spool"], tuple[bytes]]:
+        return Spool, (self.whole(),)
+
+    def write(self, data: bytes) -> int:
+        """Add bytes at the end, and return where they start."""
         with self._lock:
-            start = self._file.seek(self._size)
-            self._size += self._file.write(data)
-        return start, len(data)
+            start = self._size
+            self._size += len(data)
+            if self._size <= IN_MEMORY:
+                self._memory += data
+                return start
+            if self._file is None:
+                self._file = TemporaryFile(prefix="earmark-")  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+                self._file.write(self._memory)
+                self._memory.clear()
+            self._file.seek(start)
+            self._file.write(data)
+            self._file.flush()
+        return start
 
     def read(self, start: int, length: int) -> bytes:
         with self._lock:
+            if self._file is None:
+                return bytes(self._memory[start : start + length])
+            if hasattr(os, "pread"):  # Forked processes share the file's position.
+                return os.pread(self._file.fileno(), length, start)
             self._file.seek(start)
             return self._file.read(length)
+
+    def whole(self) -> bytes:
+        return self.read(0, self._size)
 
 
 class Spooled(Lazy[T | None]):
@@ -43,18 +66,25 @@ class Spooled(Lazy[T | None]):
 
     def __init__(self, spool: Spool, size: int) -> None:
         self._spool = spool
-        self._starts, self._lengths = np.zeros(size, np.int64), np.zeros(size, np.uint32)
+        self._starts, self._lengths = array("q", [0]) * size, array("I", [0]) * size
 
     def __len__(self) -> int:
         return len(self._starts)
 
     def __setitem__(self, index: int, value: T) -> None:
-        self._starts[index], self._lengths[index] = self._spool.write(pickle.dumps(value))
+        data = pickle.dumps(value)
+        self._starts[index], self._lengths[index] = self._spool.write(data), len(data)
+
+    def paste(self, start: int, other: "Spooled[T]") -> None:
+        """Copy in a short column that has a spool to itself, from the index `start`."""
+        shift, rows = self._spool.write(other._spool.whole()), slice(start, start + len(other))
+        self._starts[rows] = array("q", [place + shift for place in other._starts])
+        self._lengths[rows] = other._lengths
 
     def at(self, index: int) -> T | None:
-        if not (length := int(self._lengths[index])):
+        if not (length := self._lengths[index]):
             return None
-        value: T = pickle.loads(self._spool.read(int(self._starts[index]), length))
+        value: T = pickle.loads(self._spool.read(self._starts[index], length))
         return value
 
     def has(self, index: int) -> bool:

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,17 +13,26 @@ from numpy.typing import NDArray
 from earmark.data.sample import Sample
 from earmark.data.spool import Spool, Spooled
 from earmark.errors import InputError, suggest
+from earmark.runner import forks
 from earmark.runner.ledger import Ledger
 from earmark.runner.record import Answer, Failure, Trial
 from earmark.stats.metric import Counts, Metric
 from earmark.systems.base import Reply
-from earmark.tasks.base import Details, Outcome, Part, Score, Task
+from earmark.tasks.base import Details, MergeableDetails, Outcome, Part, Score, Task
 
 Missing = Literal["skip", "worst"]
 Mask = NDArray[np.bool_]
 Sheets = dict[tuple[str, str], "Sheet"]
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+_BLOCK = 150_000
+"""The characters of truth in a block of samples, counted once for each sheet. A block is about a
+twentieth of a second's work, so that sending its scores costs little, and no process waits long."""
+_BLOCKS_EACH = 2
+"""The fewest blocks for which a process is worth starting."""
+_MOST_PROCESSES = 16
+"""More would only wait for the one that gathers their scores, and each has caches of its own."""
 
 
 class Sheet:
@@ -52,6 +63,25 @@ class Sheet:
         """The reply of each turn. There are none where the sample was not answered."""
         answer = None if self.outcome(index) == "unreadable" else self.answers[index]
         return [turn.reply for turn in answer] if isinstance(answer, tuple) else []
+
+    def paste(self, start: int, block: "Sheet") -> None:
+        """Copy in the sheet of the next samples, of which the first is at `start`."""
+        rows = slice(start, start + len(block.asked))
+        self.counts.values[rows] = block.counts.values
+        self.scored[rows], self.asked[rows] = block.scored, block.asked
+        self.unreferenced[rows], self.outcomes[rows] = block.unreferenced, block.outcomes
+        self.from_prose[rows] = block.from_prose
+        self.parsed.paste(start, block.parsed)
+        for failure, indices in block.failures.items():
+            self.failures[failure] += [start + index for index in indices]
+        # A block cannot know which of its replies an earlier sample has paid for.
+        for index in (start + np.flatnonzero(block.ledger.called)).tolist():
+            if isinstance(answer := self.answers[index], tuple):
+                self.ledger.add(index, answer)
+        if self.details is None:
+            self.details = block.details
+        elif isinstance(self.details, MergeableDetails) and block.details is not None:
+            self.details.merge(cast(MergeableDetails, block.details))
 
     @cached_property
     def causes(self) -> dict[int, str]:
@@ -89,12 +119,14 @@ def metrics_of(part: Part, sheets: Sheets) -> tuple[Metric, ...]:
 class Scorer:
     """Scores the samples in order, as far as their answers have landed."""
 
-    def __init__(self, trial: Trial, missing: Missing) -> None:
+    def __init__(self, trial: Trial, missing: Missing, *, is_block: bool = False) -> None:
+        """The sheets of a block share no spool, since each is pasted by itself."""
         self.done = 0
-        self._trial, self._task, self._missing, spool = trial, trial.part.task, missing, Spool()
-        self._tasks = trial.tasks()
+        self._trial, self._task, self._missing = trial, trial.part.task, missing
+        self._tasks, shared = trial.tasks(), Spool()
         self._sheets = {
-            cell: Sheet(self._task, answers, spool) for cell, answers in trial.answers.items()
+            cell: Sheet(self._task, answers, Spool() if is_block else shared)
+            for cell, answers in trial.answers.items()
         }
 
     def advance(self, end: int) -> None:
@@ -124,8 +156,38 @@ class Scorer:
         self.done = end
 
     def finish(self) -> Sheets:
+        """Score the rest, on several cores if there is much of it and the task allows that."""
+        blocks = self._blocks()
+        processes = min(len(blocks) // _BLOCKS_EACH, _MOST_PROCESSES)
+        if processes > 1 and (processes := min(processes, forks.available())) > 1:
+            with closing(forks.in_order(self._score_block, blocks, processes)) as scored:
+                for rows, sheets in zip(blocks, scored, strict=True):
+                    for cell, sheet in sheets.items():
+                        self._sheets[cell].paste(rows.start, sheet)
+            self.done = len(self._trial.part.samples)
         self.advance(len(self._trial.part.samples))
         return self._sheets
+
+    def _blocks(self) -> list[slice]:
+        """The samples that are left, in blocks. There are none if they must be scored as one."""
+        samples = self._trial.part.samples
+        left = range(self.done, len(samples))
+        if not left or not self._sheets or not isinstance(self._task.details(), MergeableDetails):
+            return []
+        some = left[:: 1 + len(left) // 100]
+        length = sum(len(str(self._task.truth(samples[index]))) for index in some) / len(some)
+        size = 1 + int(_BLOCK / (max(length, 50) * len(self._sheets)))
+        return [slice(start, start + size) for start in left[::size]]
+
+    def _score_block(self, rows: slice) -> Sheets:
+        trial = self._trial
+        part = replace(trial.part, samples=trial.part.samples[rows])
+        answers = {cell: column[rows] for cell, column in trial.answers.items()}
+        scorer = Scorer(Trial(part, answers, trial.systems), self._missing, is_block=True)
+        scorer.advance(len(part.samples))
+        for sheet in scorer._sheets.values():
+            sheet.answers = ()  # The whole sheet has them already.
+        return scorer._sheets
 
     def _mark(self, task: Task, sheet: Sheet, index: int, sample: Sample, answer: Answer) -> None:
         sheet.asked[index] = True

@@ -91,6 +91,14 @@ class Details:
         return []
 
 
+class MergeableDetails(Details, ABC):
+    """Details that can be pickled and merged, so that several processes can score the samples."""
+
+    @abstractmethod
+    def merge(self, later: Self) -> None:
+        """Take in the details of the next samples, just as if each had been given to `add`."""
+
+
 @dataclass
 class Task(ABC):
     """A kind of question. A task's dataclass fields are its settings, and are JSON values.

@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
-from typing import Any
+from typing import Any, Self
 
 from earmark.data.sample import Sample
 from earmark.systems.base import Reply
-from earmark.tasks.base import Details, Replaced, Score, Table
+from earmark.tasks.base import MergeableDetails, Replaced, Score, Table
 from earmark.tasks.entity_recall import Judged
 from earmark.tasks.token_pairs import TokenPairs
 from earmark.text import unspoken
 from earmark.text.align import Change
 from earmark.text.language import english_name
-from earmark.text.normalize import Normalizer
+from earmark.text.normalize import Normalizer, lacks_number_rules
 from earmark.text.prose import counted
-from earmark.text.scripts import Memo, has_digit
+from earmark.text.scripts import has_digit
 from earmark.text.terms import TermCount
 from earmark.text.transcript import has_preamble
 
@@ -41,12 +41,12 @@ class TranscriptScore(Score):
     entities: Sequence[Judged] = ()
 
 
-class Mistakes(Details):
+class Mistakes(MergeableDetails):
     """What the rate alone would hide: which errors, on which terms, and on silence."""
 
     def __init__(self, target: str, keywords: Sequence[str], normalizer: Normalizer) -> None:
         self._target, self._keywords = target, keywords
-        self._lacks_number_rules = Memo(normalizer.lacks_number_rules)
+        self._normalizer = normalizer.name
         self._replies = self._preambles = 0
         self._units = self._substitutions = self._deletions = self._insertions = 0.0
         self._pairs = TokenPairs()
@@ -80,19 +80,47 @@ class Mistakes(Details):
             self._unsaid[term] += max(written - spoken, 0)
         for kind, words, right, figure_right in score.entities:
             self._amounts[right, figure_right] += kind == "amount"
-            if not right and (len(self._missed) < _MOST_ENTITIES or (kind, words) in self._missed):
-                self._missed[kind, words] += 1
+            if not right:
+                self._miss((kind, words), 1)
         if "silences" in counts:
             self._silences += 1
             if score.mistakes:
                 self._inventions[score.parsed[:200]] += 1
                 self._invented_words += counts["insertions"]
-        if (tag := sample.language) and self._lacks_number_rules[tag]:
+        if (tag := sample.language) and lacks_number_rules(self._normalizer, tag):
             pairs = zip(score.mistakes[::2], score.mistakes[1::2], strict=True)
             mixed = sum(a != "" != b and has_digit(a) != has_digit(b) for a, b in pairs)
             self._number_styles[tag] += mixed
         if score.removed:
             self._removed = score.removed | self._removed
+
+    def merge(self, later: Self) -> None:
+        self._replies += later._replies
+        self._preambles += later._preambles
+        self._units += later._units
+        self._substitutions += later._substitutions
+        self._deletions += later._deletions
+        self._insertions += later._insertions
+        self._silences += later._silences
+        self._invented_words += later._invented_words
+        self._pairs.merge(later._pairs)
+        self._said.update(later._said)
+        self._found.update(later._found)
+        self._unsaid.update(later._unsaid)
+        self._amounts.update(later._amounts)
+        self._inventions.update(later._inventions)
+        self._number_styles.update(later._number_styles)
+        self._removed = later._removed | self._removed
+        for entity, times in later._missed.items():
+            self._miss(entity, times)
+        for name, runs in later._replaced.runs.items():
+            if self._replaced.room >= 0:
+                self._replaced.runs[name] = runs
+                self._replaced.room -= len(runs)
+
+    def _miss(self, entity: tuple[str, str], times: int) -> None:
+        if len(self._missed) < _MOST_ENTITIES or entity in self._missed:
+            self._missed[entity] = self._missed.get(entity, 0) + times
 
     def replaced(self) -> Replaced:
         return self._replaced

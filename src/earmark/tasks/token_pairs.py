@@ -24,6 +24,18 @@ class TokenPairs:
         """Add pairs, given flat: a first token, its second, the next first, and so on."""
         self._pairs.extend(map(self._numbers.__getitem__, tokens))
 
+    def merge(self, other: "TokenPairs") -> None:
+        ours = np.fromiter(map(self._numbers.__getitem__, other._numbers), np.uint32)
+        self._pairs.frombytes(ours[np.frombuffer(other._pairs, np.uint32)].tobytes())
+
+    def __getstate__(self) -> tuple[list[str], "array[int]"]:
+        """The counter that numbers the tokens cannot be pickled."""
+        return list(self._numbers), self._pairs
+
+    def __setstate__(self, state: tuple[list[str], "array[int]"]) -> None:
+        tokens, self._pairs = state
+        self._numbers = defaultdict(count(len(tokens)).__next__, zip(tokens, count()))
+
     def commonest(
         self, most: int, having: Callable[[str], object] | None = None
     ) -> list[tuple[str, str, int]]:

@@ -113,11 +113,6 @@ class Normalizer:
             found.append(range(start - (start == at > 0 and tokens[at - 1] in _MINUS), at + 1))
         return found
 
-    def lacks_number_rules(self, language: str | None) -> bool:
-        """Whether a spelled number differs from its digits only for want of rules."""
-        numerals = self._rules(language, "").numerals
-        return numerals is not None and not numerals.known
-
     def characters(self, tokens: list[str]) -> str:
         """What a character error rate compares: the tokens and the spaces between words."""
         return " ".join(tokens) if self.name == "none" else scripts.join(tokens)
@@ -131,6 +126,13 @@ def likely_language(text: str) -> str | None:
     if text.isascii() or len(_HAN.findall(text)) <= _latin(text):
         return None
     return "ja" if _KANA.search(text) else "zh"
+
+
+@lru_cache(maxsize=4096)
+def lacks_number_rules(normalizer: str, language: str) -> bool:
+    """Whether a spelled number differs from its digits only for want of rules."""
+    numerals = _rules(normalizer, language).numerals
+    return numerals is not None and not numerals.known
 
 
 def has_decimal_comma(language: str | None) -> bool:
