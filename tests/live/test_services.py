@@ -159,6 +159,22 @@ def test_an_end_that_comes_before_the_audio_has_ended_is_no_reply(stream):
     assert (figures(report)["wer"], report.calls["lost"]) == (0, 1)
 
 
+@pytest.mark.parametrize(("code", "requests"), [(4400, 1), (1011, 6)])
+def test_an_error_with_no_code_means_what_the_close_after_it_does(stream, code, requests):
+    error = {"type": "Error", "description": "Only sample_rate=16000 is supported."}
+    server = stream(STREAMS["deepgram"], edit=lambda _: [error, code])
+    [item] = run().items()
+    assert server.requests == requests
+    assert "set `sample_rate`" in item["cause"]
+
+
+def test_a_server_that_starts_with_metadata_has_not_ended(stream):
+    first = iter([[{"type": "Metadata"}]])
+    stream(STREAMS["deepgram"], edit=lambda message: [*next(first, ()), message])
+    report = run()
+    assert (figures(report)["wer"], report.calls) == (0, {"made": 1, "reused": 0})
+
+
 def test_deepgrams_utterance_end_ends_a_turn_that_noise_kept_open(stream):
     def noisy(message):
         if not message.get("speech_final"):

@@ -152,6 +152,8 @@ class Streaming(Hosted):
         else:
             code, words = self.http.quote(error.code), self.http.quote(error.words).rstrip(".")
             message = f"{self.endpoint.host} reported {code or 'an error'}: {words}."
+        if re.search("sample.?rate", words, re.IGNORECASE):
+            message += " To send another rate, set `sample_rate` in earmark.toml."
         failed: CallError
         match self._meaning(code, words):
             case "retry":

@@ -65,7 +65,7 @@ class DeepgramLive(Streaming, Deepgram):
     )  # fmt: skip
     meanings: ClassVar[dict[Meaning, str]] = {
         "throttle": "too.many.requests",
-        "invalid": "^1008|DATA-0|SchemaError|UNPARSABLE|INVALID|not supported|unsupported",
+        "invalid": "^(1008|4400|SchemaError|UNPARSABLE|INVALID)|DATA-0",
     }
 
     def assumes_english(self) -> bool:

@@ -153,8 +153,23 @@ class Session(ABC):
     async def _next(self) -> Message:
         message = await self.socket.receive()
         self.log.append({"time": round(self.stream.now, 4), "message": message})
-        self.check(message)
+        try:
+            self.check(message)
+        except Refusal as refusal:
+            refusal.code = refusal.code or await self._close_code()
+            raise
         return message
+
+    async def _close_code(self) -> str:
+        """For an error with no code of its own, that of the close which follows it, if one does."""
+        try:
+            async with asyncio.timeout(1):
+                while True:
+                    await self.socket.receive_bytes()
+        except ClosedError as error:
+            return str(error.code)
+        except TimeoutError:
+            return ""
 
     async def _more_news(self) -> None:
         self._news.clear()
