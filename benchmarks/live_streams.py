@@ -73,8 +73,13 @@ def earmarks_lateness(name, streams, turns):
         return reply(stream, *args)
 
     with serving(name) as service, patch.object(Stream, "reply", noting):
-        report = earmark.run(tones.manifest(turns), "it", live=service.modes[0], concurrency=streams)
-    if report.calls != {"made": len(turns), "reused": 0} or report.results[0]["metrics"]["wer"]["value"]:
+        report = earmark.run(
+            tones.manifest(turns), "it", live=service.modes[0], concurrency=streams
+        )
+    if (
+        report.calls != {"made": len(turns), "reused": 0}
+        or report.results[0]["metrics"]["wer"]["value"]
+    ):
         sys.exit(f"The run went wrong: {report.calls}. {report.verdict}")
     return np.concatenate(lateness), max(sum(a <= at < b for a, b in spans) for at, _ in spans)
 

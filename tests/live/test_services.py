@@ -1,13 +1,15 @@
 """What is particular to one live service, and which models are sent a stream."""
 
+import gc
 import json
+import weakref
 from pathlib import Path
 
 import pytest
 
 import earmark
 from earmark.errors import InputError
-from earmark.systems import Usage
+from earmark.systems import Stream, Usage
 from earmark.systems.live.fitness import streams, unfit
 from earmark.systems.registry import resolve
 from tests.support import read_jsonl, write_jsonl
@@ -65,6 +67,7 @@ def test_the_user_chooses_for_a_model_that_we_do_not_know():
     assert streams(named("openai-stt:my-model", streaming=True))
     assert not streams(named("openai-stt:my-model", live=False, streaming=True))
     assert not streams(named("deepgram:nova-3", streaming=False))
+    assert not streams(named("deepgram:nova-3", live=False, end_of_turn=0.01))
     assert unfit(named("soniox:my-rt-model", live=False, streaming=False), None) is None
 
 
@@ -129,6 +132,25 @@ def test_a_stream_has_its_own_price_with_key_terms_and_languages_on_top(stream):
     assert per_hour(language="mul") == pytest.approx(0.552)
     with pytest.raises(InputError, match="price of deepgram:flux-general-en is unknown"):
         earmark.run("manifest.jsonl", "deepgram:flux-general-en", live=True, budget=1)
+
+
+def test_audio_is_freed_without_the_garbage_collector_which_is_left_as_it_was(stream, monkeypatch):
+    alive, reply, counts = weakref.WeakSet(), Stream.reply, []
+
+    def noting(played, *args):
+        alive.add(played)
+        counts.append(len(alive))
+        return reply(played, *args)
+
+    monkeypatch.setattr(Stream, "reply", noting)
+    stream(STREAMS["soniox"])
+    gc.disable()
+    try:
+        run([PLAIN] * 3, concurrency=1)
+    finally:
+        gc.enable()
+    assert counts == [1, 1, 1]
+    assert gc.get_freeze_count() < 1000  # Python itself may hold a few hundred.
 
 
 def test_the_user_is_told_when_english_is_assumed(stream):

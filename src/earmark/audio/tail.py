@@ -17,6 +17,7 @@ _FRAME = 0.032
 _QUIETEST = 0.1
 """The share of a clip that is taken to be its background."""
 _FAINTEST = 2.0**-15
+_BLOCK = 2**13
 
 
 def with_tail(clip: Clip, seconds: float) -> Waveform:
@@ -66,14 +67,16 @@ def _with_noise(mixed: Mixed, longer: Waveform, seconds: float) -> Waveform:
 
 def _background(sound: Waveform, length: int, seed: int) -> Samples:
     """Noise with the level and the spectrum of the sound's quietest frames."""
-    size, white = round(_FRAME * sound.rate), generator(seed).randn(length)
+    # The transform of an odd length takes many times as long, and streams wait for it.
+    size, padded = round(_FRAME * sound.rate), -(-length // _BLOCK) * _BLOCK
+    white = generator(seed).randn(padded)
     powers = frame_powers(sound.samples, size)
     quietest = np.argsort(powers, kind="stable")[: max(1, round(_QUIETEST * len(powers)))]
     frames = sound.samples[: len(powers) * size].reshape(-1, size)[quietest]
     if not frames.size or (level := float(frames.var(axis=1).mean())) <= _FAINTEST**2:
-        return np.asarray(white * _FAINTEST, np.float32)
+        return np.asarray(white[:length] * _FAINTEST, np.float32)
     frames = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(size)
     spectrum = np.sqrt((np.abs(np.fft.rfft(frames)) ** 2).mean(axis=0))
-    gains = np.interp(np.fft.rfftfreq(length), np.fft.rfftfreq(size), spectrum)
-    noise = np.fft.irfft(np.fft.rfft(white) * gains, length).astype(np.float32)
+    gains = np.interp(np.fft.rfftfreq(padded), np.fft.rfftfreq(size), spectrum)
+    noise = np.fft.irfft(np.fft.rfft(white) * gains, padded)[:length].astype(np.float32)
     return np.asarray(noise * np.sqrt(level / power(noise)), np.float32)

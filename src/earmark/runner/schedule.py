@@ -188,6 +188,8 @@ class Scheduler:
 
     async def _score_landed(self) -> None:
         """Off the event loop, where a long transcript would add to the latency of other calls."""
+        if self.trial.part.task.live_mode:
+            return  # Even a thread would make the chunks late, so all is scored at the end.
         async with self.scoring:
             end, most = (
                 self.scorer.done,

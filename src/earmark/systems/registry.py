@@ -17,7 +17,7 @@ from earmark.systems.cascade import Cascade, NoAudio, Voiced
 from earmark.systems.column import Reference
 from earmark.systems.config import FILE, Definition, named_systems
 from earmark.systems.hosted.live.models import has_streams, streaming_route
-from earmark.systems.live.fitness import check_end_of_turn
+from earmark.systems.live.fitness import check_end_of_turn, streams
 from earmark.systems.module import holds_module
 from earmark.systems.redaction import KnownKeys
 from earmark.systems.speakers import Diarized
@@ -127,7 +127,8 @@ def _resolve(spec: str, named: _Names) -> AnySystem:
                     raise InputError("it takes no prompt, so it takes no `task_prompt`.")
                 system.task_prompt = template
             if end_of_turn is not None:
-                check_end_of_turn(system, end_of_turn)
+                if named.live or streams(system):  # Its live service may have another range.
+                    check_end_of_turn(system, end_of_turn)
                 system.end_of_turn = float(end_of_turn)
             return system
         except InputError as error:

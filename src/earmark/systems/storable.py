@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import msgspec
+import orjson
 
 from earmark.systems.base import Reply, System, Usage
 from earmark.systems.redaction import redact
@@ -26,7 +28,8 @@ def storable(reply: Reply, secrets: Sequence[str]) -> Reply:
     values["extra"] = dict(values.get("extra") or {}) | {name: getattr(reply, name) for name in own}
     for name in ("body", "extra", "segments", "events", "probabilities"):
         if values.get(name) is not None:
-            values[name] = _plain(values[name], secrets, 0)
+            quick = values.get("lateness") is not None and name in ("body", "events")
+            values[name] = (_plain_at_once if quick else _plain)(values[name], secrets)
     for name in ("constrained", "probabilities", "lateness"):
         if name in values:
             values[name] = msgspec.convert(values[name], _FIELDS[name].type)
@@ -54,7 +57,16 @@ def priced(system: System, reply: Reply) -> Reply:
     return reply if cost is None or cost == reply.cost else replace(reply, cost=float(cost))
 
 
-def _plain(value: Any, secrets: Sequence[str], depth: int) -> Any:
+def _plain_at_once(value: Any, secrets: Sequence[str]) -> Any:
+    """As `_plain`, but quick enough for the many messages of a stream while others play."""
+    with suppress(TypeError):
+        text = orjson.dumps(value)
+        if not any(orjson.dumps(secret)[1:-1] in text for secret in secrets):
+            return orjson.loads(text)
+    return _plain(value, secrets)
+
+
+def _plain(value: Any, secrets: Sequence[str], depth: int = 0) -> Any:
     """JSON values. Anything else becomes text, since it must not cost the user a paid reply."""
     if isinstance(value, str):
         return redact(value, secrets)

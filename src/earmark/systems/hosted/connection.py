@@ -6,6 +6,7 @@ import os
 import re
 import ssl
 import sys
+from codecs import BOM_UTF8
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
@@ -26,6 +27,7 @@ from earmark.version import __version__
 LARGEST_REPLY = 64 * 2**20
 _LARGEST_ERROR = 2**16
 _LARGEST_WRITE = 2**20
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _CONNECT_SECONDS, _CLOSE_SECONDS = 20, 1
 
 
@@ -275,8 +277,7 @@ async def _lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 def parse_json(data: bytes) -> Any:
     """Reads past `NaN`, a lone surrogate, a raw line break and a character that is cut in two."""
     try:
-        text = data.decode("utf-8-sig", errors="replace")
-        return json.loads(text, strict=False, parse_constant=lambda _: None)
+        return _DECODER.decode(data.removeprefix(BOM_UTF8).decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
 

@@ -41,14 +41,21 @@ class Socket:
 
     async def receive(self) -> dict[str, Any]:
         """The next JSON object, from a text or a binary frame. Raises `ClosedError` at the end."""
+        self.received.append(message := self.parse(await self.receive_part()))
+        return message
+
+    async def receive_part(self) -> bytes:
+        """The next frame, for a caller that keeps it as part of a reply, whose size is limited."""
         data = await self.receive_bytes()
         self._size += len(data)
         if self._size > LARGEST_REPLY:
             raise too_large()
+        return data
+
+    def parse(self, data: bytes) -> dict[str, Any]:
         if not isinstance(message := parse_json(data), dict):
             words, host = self._http.quote(data.decode(errors="replace")), self._http.endpoint.host
             raise GarbledError(f"{host} sent no whole JSON object: {words}", RetryError.tries)
-        self.received.append(message)
         return message
 
     async def receive_bytes(self) -> bytes:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, Self
@@ -20,6 +21,8 @@ QUIET = 2.0
 """A stream ends early once the turn is over and the system has had no news for so long."""
 _UNHEARD = 1.0
 """A final that ends so long before the speech does is not the turn's last."""
+_PREPARER = ThreadPoolExecutor(1, "earmark-stream")
+"""One thread. More would hold up the streams that are playing, and start the rest in a burst."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +72,9 @@ class Stream:
         """
         if request.live is None or len(request.clips) != 1:
             raise CallError("A stream needs a live request with one clip.")
-        pcm, seconds = await asyncio.to_thread(_audio, request.clips[0], request.live, rate, chunk)
+        pcm, seconds = await asyncio.get_running_loop().run_in_executor(
+            _PREPARER, _audio, request.clips[0], request.live, rate, chunk
+        )
         stream = cls(request.live, pcm, rate, seconds, chunk)
         if exact_force and (force_at := request.live.force_at) is not None:
             stream._first_size += 2 * math.ceil(force_at * rate - 1e-6) % stream._size

@@ -1,6 +1,7 @@
 """What streaming services share: the address, the price, and what a failure means."""
 
 import asyncio
+import gc
 import math
 import re
 from abc import abstractmethod
@@ -115,6 +116,15 @@ class Streaming(Hosted):
             seconds = seconds + 2 * PATIENCE if most else math.ceil(seconds)
         return self.metered(request, seconds)
 
+    async def open(self) -> None:
+        await super().open()
+        # A full garbage collection would otherwise stop every stream for a tenth of a second.
+        gc.freeze()
+
+    async def close(self) -> None:
+        gc.unfreeze()
+        await super().close()
+
     async def call(self, request: Request, sounds: list[Sound]) -> Reply:
         raise CallError(f"{self.provider}:{self.model} only takes live audio. Add --live.")
 
@@ -140,7 +150,7 @@ class Streaming(Hosted):
         metered = self.metered(request, seconds)
         usage = replace(session.usage, seconds=metered.seconds, term_seconds=metered.term_seconds)
         # The cost of an hour goes by the seconds that were billed. A call has no tail to pay for.
-        return replace(stream.reply(session.model, usage, session.log), seconds=seconds)
+        return replace(stream.reply(session.model, usage, session.messages()), seconds=seconds)
 
     def _rate(self, own: int) -> int:
         usual = _TELEPHONE if own <= _TELEPHONE else _WIDE

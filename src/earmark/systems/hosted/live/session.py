@@ -56,13 +56,17 @@ class Session(ABC):
         self.model: str | None = None
         self.usage = Usage()
         """What the service says that it bills. Without seconds, they are those of the audio."""
-        self.log: list[dict[str, Any]] = []
-        """Each message, with the stream's time when it arrived."""
         self.finishing = False
         """All the audio has been sent."""
         self.ended = False
         """The service has confirmed the end. `hear` sets it."""
         self._news = asyncio.Event()
+        # Unparsed, or the garbage collector would stop every stream to look through them.
+        self._log: list[tuple[float, bytes]] = []
+
+    def messages(self) -> list[dict[str, Any]]:
+        """Each message, with the stream's time when it arrived."""
+        return [{"time": time, "message": self.socket.parse(data)} for time, data in self._log]
 
     async def begin(self, settings: Message) -> None:  # noqa: B027
         """Send any settings that are not in the address, and wait until the service is ready."""
@@ -151,8 +155,9 @@ class Session(ABC):
             self.ended = True
 
     async def _next(self) -> Message:
-        message = await self.socket.receive()
-        self.log.append({"time": round(self.stream.now, 4), "message": message})
+        data = await self.socket.receive_part()
+        self._log.append((round(self.stream.now, 4), data))
+        message = self.socket.parse(data)
         try:
             self.check(message)
         except Refusal as refusal:

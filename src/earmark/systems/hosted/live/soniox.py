@@ -31,12 +31,14 @@ class _Tokens(Session):
             raise Refusal(message.get("error_code"), message.get("error_message"))
 
     def hear(self, message: Message) -> None:
+        if "tokens" in message:
+            self._tokens(need(list, message, "tokens"))
         self.ended = bool(message.get("finished"))
-        if "tokens" not in message:
-            return
+
+    def _tokens(self, tokens: list[Any]) -> None:
         settled: list[Any] = []
         unsettled: list[Any] = []
-        for token in need(list, message, "tokens"):
+        for token in tokens:
             if need(str, token, "text") not in _MARKS:
                 (settled if token.get("is_final") else unsettled).append(token)
             elif token.get("is_final"):
