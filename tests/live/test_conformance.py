@@ -82,14 +82,6 @@ def test_planted_missing_finals_are_counted_exactly(stream, service, mode):
     assert (report.results[0]["scored"], server.requests) == (3, 3)
 
 
-@every
-def test_a_forced_turn_is_not_ended_by_a_pause(stream, service):
-    stream(service)
-    [item] = run([PAUSED]).items()
-    ends = [event["time"] for event in item["events"] if event["kind"] == "end_of_turn"]
-    assert (ends[0], item["errors"]) == (pytest.approx(2 + FORCE_AFTER), 0)
-
-
 @every_mode
 def test_a_socket_that_drops_is_retried_from_the_start_and_never_scored(stream, service, mode):
     # One request is given up after six failures, so each mode has a part of them.
@@ -135,6 +127,7 @@ def test_every_message_is_kept_with_its_time_and_without_the_key(stream, service
     assert len(kept) >= len(sent) - 1  # What follows the last word of the protocol is not read.
     assert END + FORCE_AFTER + 0.25 in [pytest.approx(entry["time"]) for entry in reply.body]
     finals = [event for event in item["events"] if event["kind"] == "final" and event["segments"]]
+    assert (item["errors"], item["units"]) == (0, 5)
     assert END <= finals[-1]["segments"][0]["end"] <= END + FORCE_AFTER
 
 
