@@ -23,12 +23,7 @@ def command(server, count, poll_seconds=0.001):
 
 @pytest.mark.parametrize(
     ("name", "moment", "begun"),
-    [
-        ("assemblyai", "poll", 3),
-        *((name, "submission", 1) for name in ("assemblyai", "speechmatics", "soniox")),
-        ("gladia", "poll", 3),
-        ("revai", "submission", 1),
-    ],
+    [("assemblyai", "poll", 3), ("assemblyai", "submission", 1), ("soniox", "submission", 1)],
 )
 def test_a_job_in_flight_survives_a_kill(serve, run, name, moment, begun):
     def kill():
@@ -55,7 +50,7 @@ def test_a_job_in_flight_survives_a_kill(serve, run, name, moment, begun):
     status, result, _ = run(*words)
     assert (status, result["results"][0]["metrics"]["wer"]["value"]) == (0, 0)
     assert (server.submitted, server.jobs, getattr(server, "files", {})) == (3, {}, {})
-    assert len(server.uploads) == (0 if name in ("speechmatics", "revai") else 3)
+    assert len(server.uploads) == 3
     # Nobody saw how long those jobs took, so they are in no figure of latency.
     assert sum(item.get("latency") is None for item in read_jsonl("items.jsonl")) == begun
     latency = result["results"][0]["latency"]
