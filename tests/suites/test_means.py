@@ -47,6 +47,8 @@ cite = "their table, March 2026"
 [means.sets]
 parts = "pooled"
 over = "set"
+[tiers]
+two = { where = { set = ["small", "large"] } }
 """
 
 
@@ -95,7 +97,7 @@ def test_a_mean_of_fewer_parts_says_so_and_shows_no_published_figure(rows):
     assert "Theirs" not in fewer
     assert "Theirs" not in str(earmark.reopen(report.run, protocol="leaderboard"))
     assert "means" not in earmark.run("my.toml/small", SPECS).to_dict()
-    assert "sets (only 2 of its 3 slices)" in str(earmark.run("my.toml/pooled", SPECS, limit=4))
+    assert "sets (only 2 of its 3 slices)" in str(earmark.run("my.toml/pooled", SPECS, tier="two"))
 
 
 def test_a_system_that_lacks_a_part_has_no_mean(rows):
@@ -135,7 +137,7 @@ def test_a_mean_that_would_say_nothing_is_refused(rows, new, cause):
 def test_intervals_cover_and_opposite_gaps_that_cancel_are_no_winner(same_speakers):
     """The terms' own gaps are +10, -10 and 0 points. A speaker may lean one way in all three."""
     random, metric = np.random.default_rng(1), ratio("accuracy", "right", "asked", "higher")
-    runs, covered, real, widths = 120, 0, 0, []
+    runs, covered, real, widths = 200, 0, 0, []
     for _ in range(runs):
         terms, pairs, leaning = [], [], random.uniform(-0.2, 0.2, 30)
         for number, (size, gap) in enumerate([(8, 0.1), (30, -0.1), (15, 0.0)]):
