@@ -66,8 +66,10 @@ class Follow(Task):
         return None if replies else prompts.open_request(sample, self.prompt, self.target)
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
-        text, results = visible(replies[0].text), []
-        forms = instructions.loosened(text)
+        whole, results = replies[0].text, []
+        text = visible(whole)
+        # To IFEval, a reply that ends with a line break has an empty last line.
+        forms = instructions.loosened(whole if text == whole.strip() else text)
         for name, given in self._instructions(sample):
             check = instructions.CHECKS[name]
             strict = bool(text) and check(text, **given)
