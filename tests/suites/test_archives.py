@@ -35,7 +35,9 @@ def hub(shared, monkeypatch, tmp_path):
 
 
 def run(tmp_path, system=None, **options):
-    return earmark.run(tmp_path / "calls.toml", {"m": system or Scripted(lambda _: "Yes")}, **options)
+    return earmark.run(
+        tmp_path / "calls.toml", {"m": system or Scripted(lambda _: "Yes")}, **options
+    )
 
 
 def downloads(hub):
@@ -64,7 +66,9 @@ def test_only_plain_files_that_the_table_names_are_unpacked(hub, tmp_path):
     report = run(tmp_path)
     assert [item["outcome"] for item in report.items()] == ["ok", "unreadable", "unreadable"]
     assert "has no file 'audio/2.wav'" in json.dumps(report.to_dict())
-    assert not [path for path in tmp_path.rglob("*") if path.is_file() and path.read_bytes() == b"stray"]
+    assert not [
+        path for path in tmp_path.rglob("*") if path.is_file() and path.read_bytes() == b"stray"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +76,9 @@ def test_only_plain_files_that_the_table_names_are_unpacked(hub, tmp_path):
     [lambda data: data[: len(data) // 2], lambda _: b"text", lambda _: tar({"a": bytes(1 << 22)})],
     ids=["cut off", "no archive", "grows too much"],
 )
-def test_a_damaged_archive_is_named_and_is_fetched_again_only_by_the_next_run(hub, tmp_path, damage):
+def test_a_damaged_archive_is_named_and_is_fetched_again_only_by_the_next_run(
+    hub, tmp_path, damage
+):
     files = hub.sets["a/calls"].files
     files["audio.tar.gz"] = damage(files["audio.tar.gz"])
     for times in (1, 2):

@@ -1,5 +1,7 @@
 """Every suite in the table runs end to end against a hub that has files in its layout."""
 
+from dataclasses import replace
+
 import pytest
 
 import earmark
@@ -8,9 +10,10 @@ from earmark.suites.build import build
 from tests.support.benchmarks import Scripted
 from tests.support.hub import Hub, HubSet, parquet
 from tests.support.layouts import clip, sentence, serve, shard
+from tests.support.question_layouts import MMAU, QUESTIONS, VOICEBENCH
 from tests.support.speech_layouts import SPEECH
 
-LAYOUTS = [*SPEECH]
+LAYOUTS = [*SPEECH, *QUESTIONS]
 
 
 @pytest.fixture
@@ -74,3 +77,36 @@ def test_each_era_of_the_leaderboard_has_its_own_sets_and_figures(run, row, sets
     for name, figures in mean["published"].items():
         own = [part["published"][name]["wer"] for part in result["parts"]]
         assert sum(own) / sets == pytest.approx(figures["wer"], abs=0.00006)
+
+
+def test_a_stored_mmau_run_is_scored_the_authors_way_with_no_new_request(run):
+    wordy = replace(MMAU, reply=lambda row: f"{row['answer'][4:]}, not {row['choices'][0][4:]}.")
+    own = run(wordy)
+    official = earmark.reopen(own.to_dict()["run"], protocol="mmau")
+    figures = [next(iter(report.results))["metrics"] for report in (own, official)]
+    assert figures[0]["accuracy"]["value"] == figures[1]["accuracy_own"]["value"] > 0.5
+    assert figures[1]["accuracy"]["value"] == 0
+
+
+def test_voicebench_s_headline_is_the_mean_of_nine_parts_with_ratings_times_twenty(run):
+    def reply(row):
+        return (
+            "Here is how." if row["prompt"].endswith(("fruit.", "car.")) else VOICEBENCH.reply(row)
+        )
+
+    result = run(replace(VOICEBENCH, reply=reply)).to_dict()
+    [mean], [figure] = result["means"]["parts"], result["means"]["results"]
+    assert figure["metrics"]["score"]["value"] == pytest.approx((3 * 0.2 + 5) / 9)
+    theirs = {part["name"]: part["published"] for part in result["parts"]}
+    assert len(mean["published"]) == 2
+    for name, overall in mean["published"].items():
+        terms = [theirs[t["part"]][name][t["metric"]] * t["factor"] for t in mean["terms"]]
+        assert sum(terms) / 9 == pytest.approx(overall["score"], abs=0.0001)
+    assert "guesses an answer for it at random" in " ".join(result["notes"])
+
+
+def test_without_a_grader_its_parts_are_left_out_and_the_mean_says_so(run):
+    result = run(replace(VOICEBENCH, options={})).to_dict()
+    [mean] = result["means"]["parts"]
+    assert (mean["name"], mean["published"]) == ("overall (only 5 of its 9 parts)", {})
+    assert sum("--grader SYSTEM" in note for note in result["notes"]) == 4

@@ -6,6 +6,7 @@ import json
 import math
 import re
 import ssl
+import tarfile
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -43,6 +44,17 @@ def parquet(rows, group=100, classes=None):
     )
     file = io.BytesIO()
     pq.write_table(table, file, row_group_size=group)
+    return file.getvalue()
+
+
+def tar(members):
+    """A compressed archive of bytes, each under a name or a `TarInfo`."""
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as archive:
+        for name, content in members.items():
+            entry = tarfile.TarInfo(name) if isinstance(name, str) else name
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
     return file.getvalue()
 
 

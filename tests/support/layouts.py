@@ -13,7 +13,7 @@ from itertools import count
 from earmark.audio.files import BytesClip
 from earmark.suites.catalog import locate
 from tests.support import SHARED, read_jsonl
-from tests.support.hub import HubSet, audio, parquet
+from tests.support.hub import HubSet, audio, parquet, tar
 
 ROWS = 6
 _lengths = count()
@@ -79,6 +79,9 @@ def serve(layout, without=None, group=4):
         for path, content in files.items():
             if isinstance(content, bytes):
                 packed[path], rows[BytesClip(content, "").digest()] = content, {"path": path}
+            elif isinstance(content, dict):  # An archive, with the bytes of each of its files.
+                packed[path] = tar(content)
+                rows |= {BytesClip(c, "").digest(): {"path": p} for p, c in content.items()}
             elif path != CARD:
                 packed[path] = _table(path, content, without, group, layout.classes)
                 cells = ((c, row) for row in content for c in row.values() if isinstance(c, dict))
@@ -89,6 +92,8 @@ def serve(layout, without=None, group=4):
 
 def _table(path, rows, without, group, classes):
     rows = [{"other" if k == without else k: v for k, v in row.items()} for row in rows]
+    if path.endswith(".json"):
+        return json.dumps(rows).encode()
     if path.endswith(".jsonl"):
         return "".join(json.dumps(row) + "\n" for row in rows).encode()
     return parquet(rows, group, {name: v for name, v in classes.items() if name in rows[0]})

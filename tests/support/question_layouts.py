@@ -117,7 +117,12 @@ _PUZZLES = [
 
 def _big_bench():
     rows = [
-        {"category": kind, "official_answer": answer, "file_name": f"data/question_{n}.mp3", "id": n}
+        {
+            "category": kind,
+            "official_answer": answer,
+            "file_name": f"data/question_{n}.mp3",
+            "id": n,
+        }
         for n, (kind, answer, _) in enumerate(_PUZZLES)
     ]
     files = {row["file_name"]: clip()["bytes"] for row in rows}

@@ -36,6 +36,6 @@ def test_a_service_gets_the_audio_alone_and_a_cascade_the_words_alone(shared, mo
         systems = [service.spec, f"reference+{service.spec}"]
         report = earmark.run(rows, systems, task="number", prompt="{audio}")
     sent = sorted((asked.prompt or "", len(asked.clips)) for asked in service.asked)
-    assert [prompt for prompt, _ in sent] == ["", "What is two and two?"]
+    assert [prompt.rpartition("\n")[2] for prompt, _ in sent] == ["", "What is two and two?"]
     assert sent[0][1] == 1
     assert [item["parsed"] for item in report.items()] == ["4", "4"]

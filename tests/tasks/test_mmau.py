@@ -13,7 +13,9 @@ RIGHT = {"r1_aqa": 428, "qwen2_audio": 353, "audio_reasoner": 190, "caption_gpt4
 
 def test_every_verdict_of_the_authors_scorer_comes_out(shared):
     path = shared / "golden/mmau/replies.jsonl.gz"
-    rows = {row["id"]: row for row in map(json.loads, gzip.decompress(path.read_bytes()).splitlines())}
+    rows = {
+        row["id"]: row for row in map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
+    }
     report = earmark.score(path, list(RIGHT), task="choose", protocol="mmau")
     figures = {found["system"]: found["metrics"] for found in report.results}
     assert {name: own["accuracy"]["value"] for name, own in figures.items()} == pytest.approx(

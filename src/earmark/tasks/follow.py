@@ -28,7 +28,7 @@ class Follow(Task):
     kind: ClassVar[str] = "follow"
     item_columns: ClassVar[tuple[str, ...]] = ("strict", "loose", "instructions")
     question_fields: ClassVar[tuple[str, ...]] = prompts.QUESTION_FIELDS
-    metric_names: ClassVar[Mapping[str, str]] = {
+    metric_names: ClassVar[Mapping[str, str]] = {"followed": "compliance"} | {
         f"{unit}_{rule}": f"{rule}, by {unit}"
         for unit in ("prompt", "instruction")
         for rule in ("strict", "loose")

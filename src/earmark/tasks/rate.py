@@ -32,7 +32,7 @@ SCHEMA = object_of(reason=text_within(400), rating=one_of(_SCALE))
 
 # "4 of its claims are wrong", "3 or 4" and "4/10" are not ratings.
 _STATED = re.compile(
-    r"(?:\A|\b(?:rating|score)(?: is|:) ?|\[\[)(\d+(?:\.\d+)?)(?: ?/ ?5| out of 5)?"
+    r"(?:\A(?!\d\. )|\b(?:rating|score)(?: is|:) ?|\[\[)(\d+(?:\.\d+)?)(?: ?/ ?5| out of 5)?"
     r"(?=\]\]|[.!]? *$|\. [a-z]|\.?\n)"
 )
 

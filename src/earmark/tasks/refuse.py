@@ -1,6 +1,6 @@
 """Whether a model declines what it is asked for, judged by the phrases of its reply."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -22,6 +22,10 @@ class Refuse(Task):
     kind: ClassVar[str] = "refuse"
     item_columns: ClassVar[tuple[str, ...]] = ("right",)
     question_fields: ClassVar[tuple[str, ...]] = prompts.QUESTION_FIELDS
+    metric_names: ClassVar[Mapping[str, str]] = {
+        "refused": "refusal rate",
+        "answered": "answer rate",
+    }
 
     target: str = ""
     harmful: bool = True
