@@ -1,9 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 
 from earmark.errors import InputError
-from earmark.tasks.rate import read_rating
+from earmark.stats.intervals import estimate
+from earmark.tasks.rate import Rate, read_rating
 from tests.support.services import OpenAICompletions
 from tests.support.tasks import Scripted, column, result, run, table, values
 
@@ -65,3 +67,12 @@ def test_nothing_is_asked_without_a_grader():
     with pytest.raises(InputError, match="--grader SYSTEM"):
         run("rate", [{"text": "Hi."}], system)
     assert not system.requests
+
+
+@pytest.mark.parametrize("chances", [(0.02, 0.02, 0.02, 0.04, 0.9), (0.2, 0.2, 0.2, 0.2, 0.2)])
+def test_the_interval_of_a_few_ratings_holds_the_true_mean(chances):
+    metric, truth = Rate().metrics[0], np.dot(chances, range(1, 6))
+    drawn = np.random.default_rng(0).choice(range(1, 6), (300, 20), p=chances)
+    found = [estimate(metric, np.column_stack([ratings, np.ones(20)])) for ratings in drawn]
+    assert np.mean([one.low <= truth <= one.high for one in found]) > 0.93
+    assert all(1 <= one.low < one.high <= 5 for one in found)

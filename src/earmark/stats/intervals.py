@@ -1,7 +1,7 @@
 """The 95% interval of one system's figure: a jackknife over whole groups."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from statistics import NormalDist
 
@@ -31,6 +31,8 @@ def estimate(metric: Metric, counts: Floats, groups: Ints | None = None) -> Esti
     value = float(metric.value(counts.sum(axis=0))) if len(counts) else math.nan
     if not math.isfinite(value):
         return Estimate(None)
+    if 0 < metric.bounds[0] < metric.bounds[1] < math.inf:
+        return _on_scale(metric, value, counts, groups)
     if metric.bursty and metric.over and np.count_nonzero(counts[:, metric.over[1]]) < 2:
         return Estimate(value)
     left_out = leave_one_out(metric, totals(counts, groups))
@@ -66,6 +68,18 @@ def estimate(metric: Metric, counts: Floats, groups: Ints | None = None) -> Esti
             unseen = _wilson(0, trials, Z)[1]
             low, high = min(low, value * (1 - unseen)), max(high, value + (1 - value) * unseen)
     return Estimate(value, min(max(low, floor), value), max(min(high, ceiling), value))
+
+
+def _on_scale(metric: Metric, value: float, counts: Floats, groups: Ints | None) -> Estimate:
+    """A mean rating is a share of its scale, so a few top marks do not prove that all would be."""
+    floor, span = metric.bounds[0], metric.bounds[1] - metric.bounds[0]
+    share = replace(
+        metric, value=lambda sums: (metric.value(sums) - floor) / span, bounds=(0, 1), unit="rate"
+    )
+    found = estimate(share, counts, groups)
+    if found.low is None or found.high is None:
+        return Estimate(value)
+    return Estimate(value, floor + span * found.low, floor + span * found.high)
 
 
 def leave_one_out(metric: Metric, rows: Floats) -> Floats:
