@@ -60,13 +60,16 @@ _MORE = 5
 
 def answers_the_speaker(said: list[str], heard: list[str]) -> bool:
     """Whether `said` asks for something, and `heard` responds to it in place of repeating it."""
-    if len(said) > _LONGEST_REQUEST or not (request := _REQUEST.search(" ".join(said))):
+    if not 0 < len(said) <= _LONGEST_REQUEST:
         return False
     # Letters are compared without their spaces, since a mishearing moves those.
-    speech, reply, words = "".join(said), "".join(heard), " ".join(heard)
+    speech, reply = "".join(said), "".join(heard)
     keeps_asking = said[0] == heard[0] or _opens_like(speech[:_OPENING], reply)
-    if ratio(speech, reply) >= _ALIKE and (keeps_asking or len(reply) <= len(speech)):
+    if (keeps_asking or len(reply) <= len(speech)) and ratio(speech, reply) >= _ALIKE:
         return False
+    if not (request := _REQUEST.search(" ".join(said))):
+        return False
+    words = " ".join(heard)
     if len(heard) > 2 * len(said) + 10 and not _is_within(speech, reply):
         return True
     opening = _ASSISTANT_OPENS.match(words)

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Iterator
-from itertools import chain
 
 from earmark.text import scripts
 from earmark.text.numbers import CONTEXT, CUES, SYMBOLS, Number, read_numbers
@@ -115,9 +114,10 @@ def tokens(text: str) -> list[str]:
 
     Words and number phrases recur, so each is worked out once and then looked up.
     """
-    if " '" in text or " ’" in text or " n'" in text or " N'" in text:
+    # A search for one character is much quicker than a search for two.
+    if ("'" in text and (" '" in text or " n'" in text or " N'" in text)) or " ’" in text:
         text = _DETACHED.sub(r"\1", text)
-    if "No. " in text:
+    if "N" in text and "No. " in text:
         text = _NUMBER_SIGN.sub("number ", text)
     words: list[str] = []
     for chunk in text.split():
@@ -155,10 +155,12 @@ def _chunk(chunk: str) -> tuple[str, ...]:
         words = (*_pieces(before), *_address(address[0]), *_pieces(after))
     else:
         words = tuple(_pieces(_INITIALS.sub(lambda letters: letters[0].replace(".", ""), text)))
-    # Interned words are compared by address.
-    shared = [sys.intern(word) if type(word) is str else word for word in words]
-    cued = ((_CUE, word) if word in CUES or type(word) is Number else (word,) for word in shared)
-    return tuple(chain.from_iterable(cued))
+    marked: list[str] = []
+    for word in words:
+        if word in CUES or type(word) is Number:
+            marked.append(_CUE)
+        marked.append(sys.intern(word) if type(word) is str else word)  # To compare by address.
+    return tuple(marked)
 
 
 def _address(text: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ of codes are lost in those tokens, so they are read from the text as it was writ
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 from unicodedata import normalize
 
@@ -34,6 +35,7 @@ _CODE_NOUNS = _words("number code id pin zip postcode reference account order ex
 _STREETS = _words("street st avenue ave road rd boulevard blvd lane ln highway hwy parkway terrace")
 _VAGUE_STREETS = _words("drive doctor way court place square circle")
 """These end an address only after a house number of two digits or more. "Dr" is read as doctor."""
+_STREET_WORDS = _STREETS | _VAGUE_STREETS
 _MEASURES = _words("hour hours minute minutes day days mile miles kilometer year years foot")
 _DOMAINS = _words("com org net edu gov info biz io ai co tv uk ca de fr eu")
 _LINKS = _words("dot at dash hyphen underscore slash")
@@ -53,8 +55,11 @@ _CALENDAR = _words(
 _LONGEST_NAME = 5
 _ALL_NOUNS_CAPITALISED = ("de", "lb", "gsw")
 
-_WORD = re.compile(r"(?P<word>[^\W\d_]+(?:['’][^\W\d_]+)*|\d+)|[.!?:…\n]|[,;\"“”()–—]")
-_CAPITAL = re.compile(r"[^\s.!?:…] +[^\W\d_a-z][^\W\d_A-Z]")
+_STOPS = frozenset(".!?:…\n")
+_MARKS = _STOPS | frozenset(",;\"“”()–—")
+_WORD_OR_MARK = re.compile(rf"[^\W\d_]+(?:['’][^\W\d_]+)*|\d+|[{''.join(sorted(_MARKS))}]")
+# A capital inside a sentence. The search is quickest when it starts at a space.
+_CAPITAL = re.compile(r" (?![a-z])(?<=[^\s.!?:…] ) *[^\W\d_a-z][^\W\d_A-Z]")
 _MIXED = re.compile(r"\b(?=[A-Za-z\d-]{4})(?:[A-Za-z]{1,5}\d|\d+[A-Za-z]+\d)[A-Za-z\d]*")
 _LETTER_AND_DIGIT = re.compile(r"\d(?<=[A-Za-z]\d)")
 _SURE_TITLES = _words("mr mrs mister missus")
@@ -66,7 +71,7 @@ CUES: dict[Kind, re.Pattern[str]] = {
     "amount": re.compile("|".join(re.escape(unit.removesuffix("s")) for unit in _UNITS)),
     "code": re.compile(rf"\d(?:[ .-]?\d){{2}}|[a-z]\d|(?:\b(?:{_DIGIT}|double)\b\W+){{2}}"),
     "address": re.compile(
-        rf"\b(?:{'|'.join(sorted(_STREETS | _VAGUE_STREETS))}|dr|dot)\b|\w\.\w\w"
+        rf"\b(?:{'|'.join(sorted(_STREET_WORDS))}|dr|dot)\b|\w\.\w\w"
     ),
 }
 """A text in lower case that holds such an entity nearly always matches its pattern."""
@@ -84,17 +89,16 @@ def entities(
     found: list[Entity] = []
     if "dot" in tokens:
         found += (Entity("address", span) for span in _web_addresses(tokens))
-    if code == "en":
+    if code == "en" and numbers and not _STREET_WORDS.isdisjoint(tokens):
         found += (Entity("address", span) for n in numbers if (span := _street(tokens, n)))
-    mixed = list(_MIXED.finditer(text)) if numbers and _LETTER_AND_DIGIT.search(text) else []
-    named = code not in _ALL_NOUNS_CAPITALISED and _CAPITAL.search(text)
-    written = list(_as_written(text, tokens, mixed, names=bool(named))) if mixed or named else []
     for span in numbers:
         if entity := _figure(tokens, span):
             found.append(entity)
-    codes = [e for e in written if e.kind == "code" and tokens[e.span.start] not in _PREFIXES]
-    found = [*codes, *found]
-    found += (entity for entity in written if entity.kind == "name")
+    mixed = list(_MIXED.finditer(text)) if numbers and _LETTER_AND_DIGIT.search(text) else []
+    named = code not in _ALL_NOUNS_CAPITALISED and _CAPITAL.search(text)
+    if (mixed or named) and (written := _as_written(text, tokens, mixed, names=bool(named))):
+        codes = [e for e in written if e.kind == "code" and tokens[e.span.start] not in _PREFIXES]
+        found = codes + found + [entity for entity in written if entity.kind == "name"]
     if code == "en" and not named and not _INTRODUCERS.isdisjoint(tokens):
         found += (Entity("name", span) for span in _introduced(tokens))
     return _without_overlaps(found) if len(found) > 1 else found
@@ -102,7 +106,8 @@ def entities(
 
 def _without_overlaps(found: Sequence[Entity]) -> list[Entity]:
     """Of two that overlap, the earlier in the list stays."""
-    taken, kept = set[int](), []
+    taken: set[int] = set()
+    kept = []
     for entity in found:
         if taken.isdisjoint(entity.span):
             taken.update(entity.span)
@@ -178,19 +183,20 @@ def _may_be_name(word: str) -> bool:
 
 def _as_written(
     text: str, tokens: Sequence[str], mixed: Sequence[re.Match[str]], *, names: bool
-) -> Iterator[Entity]:
+) -> list[Entity]:
     """Codes of letters and digits, and runs of capitalised words, placed among the tokens."""
-    codes = {at for code in mixed for at in range(*code.span())}
-    words, runs = list[str](), list[tuple[Kind, list[int]]]()
+    coded = _pieces_within(text, mixed) if mixed else ()
+    words: list[str] = []
+    runs: list[tuple[Kind, list[int]]] = []
     opens, joined, opener = True, False, False
-    for found in _WORD.finditer(text):
-        if (word := found["word"]) is None:
-            opens, joined, opener = opens or found[0] in ".!?:…\n", False, False
-            if words and found[0] == "." and words[-1] in _TITLES:
+    for number, piece in enumerate(_WORD_OR_MARK.findall(text)):
+        if piece in _MARKS:
+            opens, joined, opener = opens or piece in _STOPS, False, False
+            if piece == "." and words and words[-1].casefold() in _TITLES:
                 opens = False
             continue
-        kind: Kind | None = "code" if found.start() in codes else None
-        capital = names and kind is None and not word.islower() and _is_capitalised(word)
+        kind: Kind | None = "code" if number in coded else None
+        capital = names and kind is None and not piece.islower() and _is_capitalised(piece)
         if capital and not opens:
             kind = "name"
         if kind and joined and runs[-1][0] == kind:
@@ -198,13 +204,22 @@ def _as_written(
         elif kind:
             # A sentence's first word is a name only if one follows it.
             runs.append((kind, [len(words) - 1] * (opener and kind == "name") + [len(words)]))
-        words.append(word.casefold().replace("’", "'"))
+        words.append(piece)
         opens, joined, opener = False, kind is not None, capital and opens
-    if runs:
-        places = dict(matches(words, [token.casefold().strip(".,?!") for token in tokens]))
-        yield from _placed(runs, places)
+    if not runs:
+        return []
+    words = " ".join(words).casefold().replace("’", "'").split(" ")
+    places = dict(matches(words, [token.casefold().strip(".,?!") for token in tokens]))
+    return list(_placed(runs, places))
 
 
+def _pieces_within(text: str, codes: Sequence[re.Match[str]]) -> set[int]:
+    """Which of the text's words and marks, by number, begin inside one of the codes."""
+    inside = {at for code in codes for at in range(*code.span())}
+    return {n for n, piece in enumerate(_WORD_OR_MARK.finditer(text)) if piece.start() in inside}
+
+
+@lru_cache(maxsize=4096)
 def _is_capitalised(word: str) -> bool:
     stem = word.replace("’", "'").partition("'")[0]
     if not stem[0].isupper() or stem.removesuffix("s").isupper():  # Such as CEO or KPIs.

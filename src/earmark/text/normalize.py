@@ -104,11 +104,12 @@ class Normalizer:
 
     def numbers(self, tokens: list[str], language: str | None) -> list[range]:
         """The places of each number. Neighbours are one: "four six two" is as `462` is."""
-        places = set(compress(count(), map(scripts.has_digit, tokens)))
+        places = list(compress(count(), map(scripts.has_digit, tokens)))
         if numerals := self._rules(language, "" if language else " ".join(tokens)).numerals:
-            places.update(at for span in numerals.spelled(tokens) for at in range(*span))
+            spelled = (at for span in numerals.spelled(tokens) for at in range(*span))
+            places = sorted({*places, *spelled})
         found: list[range] = []
-        for at in sorted(places):
+        for at in places:
             start = found.pop().start if found and found[-1].stop == at else at
             found.append(range(start - (start == at > 0 and tokens[at - 1] in _MINUS), at + 1))
         return found

@@ -1,7 +1,7 @@
 """The rules that hold in every language: what a letter is, and where a word ends."""
 
 import unicodedata
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from earmark.text.patterns import lazy
@@ -66,7 +66,7 @@ class Memo(dict[Key, Value]):
         if len(self) >= 300_000:
             self.clear()
         # A long key, such as a sentence without spaces, will not come again.
-        if not isinstance(key, Sized) or len(key) <= 32:
+        if not isinstance(key, (str, tuple)) or len(key) <= 32:
             self[key] = value
         return value
 
