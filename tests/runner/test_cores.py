@@ -32,8 +32,11 @@ def score(**options):
     return earmark.score("rows.jsonl", ["a", "b"], **options)
 
 def before_scoring(act):
-    usual = Transcribe.score
-    Transcribe.score = lambda task, sample, replies: act(sample) or usual(task, sample, replies)
+    def score_many(task, samples, replies, usual=Transcribe.score_many):
+        for sample in samples:
+            act(sample)
+        return usual(task, samples, replies)
+    Transcribe.score_many = score_many
 
 def has_workers():
     try:

@@ -1,10 +1,11 @@
 """From a trial's answers to tables of counts, a sample at a time. No score is kept whole."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal, cast, get_args
 
 import numpy as np
@@ -23,9 +24,12 @@ from earmark.tasks.base import Details, MergeableDetails, Outcome, Part, Score, 
 Missing = Literal["skip", "worst"]
 Mask = NDArray[np.bool_]
 Sheets = dict[tuple[str, str], "Sheet"]
+_Answered = tuple[Task, "Sheet", int, Sample, list[Reply]]
+"""A sample, after its index, with the replies that are to be scored on a sheet."""
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
+_BATCH = 64
 _BLOCK = 150_000
 """The characters of truth in a block of samples, counted once for each sheet. A block is about a
 twentieth of a second's work, so that sending its scores costs little, and no process waits long."""
@@ -124,6 +128,9 @@ class Scorer:
         self.done = 0
         self._trial, self._task, self._missing = trial, trial.part.task, missing
         self._tasks, shared = trial.tasks(), Spool()
+        # A batch has one task, and is held in memory, which only a quicker way to score justifies.
+        alike = all(task is self._task for task in self._tasks.values())
+        self._batch = _BATCH if alike and type(self._task).score_many is not Task.score_many else 1
         self._sheets = {
             cell: Sheet(self._task, answers, Spool() if is_block else shared)
             for cell, answers in trial.answers.items()
@@ -131,28 +138,9 @@ class Scorer:
 
     def advance(self, end: int) -> None:
         """The systems take turns on a sample, so that its truth is normalised once."""
-        for index in range(self.done, end):
-            answers = [sheet.answers[index] for sheet in self._sheets.values()]
-            # Broken audio is the input's fault, so the sample is left out for every system.
-            broken = [a for a in answers if isinstance(a, Failure) and a.outcome == "unreadable"]
-            sample = self._trial.part.samples[index]
-            referenced = self._task.has_truth(sample)
-            for (cell, sheet), answer in zip(self._sheets.items(), answers, strict=True):
-                task = self._tasks[cell[0]]
-                if answer is None:
-                    continue
-                if referenced or broken or isinstance(answer, Failure):
-                    self._mark(task, sheet, index, sample, broken[-1] if broken else answer)
-                else:
-                    replies = [turn.reply for turn in answer]
-                    cells = dict(zip(self._sheets, answers, strict=True))
-                    score = task.unscored(sample, replies, _others(cells, cell))
-                    sheet.asked[index] = sheet.unreferenced[index] = True
-                    sheet.outcomes[index] = OUTCOMES.index(score.outcome)
-                    sheet.parsed[index] = score.parsed
-                    if score.counts:
-                        self._enter(sheet, index, score)
-                    sheet.ledger.add(index, answer)
+        answered = self._answered(range(self.done, end))
+        while batch := list(islice(answered, self._batch)):
+            self._score(batch)
         self.done = end
 
     def finish(self) -> Sheets:
@@ -189,22 +177,58 @@ class Scorer:
             sheet.answers = ()  # The whole sheet has them already.
         return scorer._sheets
 
-    def _mark(self, task: Task, sheet: Sheet, index: int, sample: Sample, answer: Answer) -> None:
-        sheet.asked[index] = True
-        if isinstance(answer, Failure):
-            sheet.failures[answer].append(index)
-            sheet.outcomes[index] = OUTCOMES.index(answer.outcome)
-            counted = task.has_truth(sample) or task.live_mode
-            if answer.blamed and self._missing == "worst" and counted:
-                self._enter(sheet, index, task.worst(sample))
-        elif answer is not None:
-            replies = [turn.reply for turn in answer]
-            self._enter(sheet, index, score := task.score(sample, replies))
+    def _answered(self, indices: range) -> Iterator[_Answered]:
+        """The answers that have a truth to be scored against. The others are entered here."""
+        samples = self._trial.part.samples
+        columns = [(self._tasks[cell[0]], cell, sheet) for cell, sheet in self._sheets.items()]
+        for index in indices:
+            sample, answers, broken = samples[index], {}, None
+            for _, cell, sheet in columns:
+                answer = answers[cell] = sheet.answers[index]
+                # Broken audio is the input's fault, so the sample is left out for every system.
+                if isinstance(answer, Failure) and answer.outcome == "unreadable":
+                    broken = answer
+            referenced = self._task.has_truth(sample)
+            for task, cell, sheet in columns:
+                if (answer := answers[cell]) is None:
+                    continue
+                sheet.asked[index] = True
+                if isinstance(answer := broken or answer, Failure):
+                    self._enter_failure(task, sheet, index, sample, answer)
+                    continue
+                sheet.ledger.add(index, answer)
+                replies = [turn.reply for turn in answer]
+                if referenced:
+                    yield task, sheet, index, sample, replies
+                else:
+                    score = task.unscored(sample, replies, _others(answers, cell))
+                    self._enter_unscored(sheet, index, score)
+
+    def _score(self, batch: Sequence[_Answered]) -> None:
+        task = batch[0][0]
+        scores = task.score_many([row[3] for row in batch], [row[4] for row in batch])
+        for (_, sheet, index, sample, replies), score in zip(batch, scores, strict=True):
+            self._enter(sheet, index, score)
             sheet.outcomes[index] = OUTCOMES.index(score.outcome)
-            sheet.ledger.add(index, answer)
             if sheet.details is None:
                 sheet.details = task.details()
             sheet.details.add(sample, replies, score)
+
+    def _enter_failure(
+        self, task: Task, sheet: Sheet, index: int, sample: Sample, failure: Failure
+    ) -> None:
+        sheet.failures[failure].append(index)
+        sheet.outcomes[index] = OUTCOMES.index(failure.outcome)
+        counted = task.has_truth(sample) or task.live_mode
+        if failure.blamed and self._missing == "worst" and counted:
+            self._enter(sheet, index, task.worst(sample))
+
+    def _enter_unscored(self, sheet: Sheet, index: int, score: Score) -> None:
+        sheet.unreferenced[index] = True
+        sheet.outcomes[index] = OUTCOMES.index(score.outcome)
+        sheet.parsed[index] = score.parsed
+        if score.counts:
+            self._enter(sheet, index, score)
 
     def _enter(self, sheet: Sheet, index: int, score: Score) -> None:
         try:

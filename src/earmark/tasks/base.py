@@ -179,6 +179,12 @@ class Task(ABC):
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
         """Score the replies to all the requests, in order."""
 
+    def score_many(
+        self, samples: Sequence[Sample], replies: Sequence[Sequence[Reply]]
+    ) -> list[Score]:
+        """`score` for each sample, which a task may override with something quicker."""
+        return list(map(self.score, samples, replies))
+
     def has_truth(self, sample: Sample) -> bool:
         """Whether there is something to score this sample's replies against."""
         return not self.truth_optional or sample.fields.get(self.target) is not None

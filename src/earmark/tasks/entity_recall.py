@@ -11,6 +11,7 @@ from earmark.text.entities import CUES, KINDS, Entity, Kind, may_hold_names
 from earmark.text.scripts import has_digit
 
 _NEAR = 2
+_COLUMNS = {kind: (f"{kind}_right", f"{kind}_said") for kind in (*KINDS, "entity")}
 
 
 class Judged(NamedTuple):
@@ -48,13 +49,23 @@ def kinds_in(
 
 def columns(kinds: Sequence[str]) -> list[str]:
     named = [*kinds, "entity"] if kinds else []
-    return [f"{kind}_{count}" for kind in named for count in ("right", "said")]
+    return [name for kind in named for name in _COLUMNS[kind]]
+
+
+def counts(results: Iterable[Judged]) -> dict[str, int]:
+    """The values of `columns`, for one sample's entities."""
+    found: dict[str, int] = {}
+    for kind, _, right, _ in results:
+        for rights, saids in _COLUMNS[kind], _COLUMNS["entity"]:
+            found[rights] = found.get(rights, 0) + right
+            found[saids] = found.get(saids, 0) + 1
+    return found
 
 
 def metrics(kinds: Sequence[str]) -> list[Metric]:
     """All the kinds together, and then each."""
     named = ["entity", *kinds] if kinds else []
-    return [ratio(f"{kind}_recall", f"{kind}_right", f"{kind}_said", "higher") for kind in named]
+    return [ratio(f"{kind}_recall", *_COLUMNS[kind], "higher") for kind in named]
 
 
 def judged(

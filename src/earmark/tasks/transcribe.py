@@ -32,7 +32,7 @@ from earmark.text.language import english_name, primary
 from earmark.text.normalize import Normalizer
 from earmark.text.outcome import visible
 from earmark.text.prose import counted
-from earmark.text.terms import Terms
+from earmark.text.terms import TermCount, Terms
 from earmark.text.transcript import Sides, outcome, outcome_among, sides
 
 _COLUMNS = (
@@ -109,7 +109,7 @@ class Transcribe(AlignedTask):
             self.keyword_column = column(samples, self.keyword_column)
         self.has_silence = self.has_numbers = False
         for sample in samples:
-            if len(sample.clips) > count_chunks(sample):
+            if sample.clips and len(sample.clips) > count_chunks(sample):
                 raise sample.fault(f"it has {len(sample.clips)} clips, and a transcript is of one.")
             if self.live and count_chunks(sample) > 1:
                 raise sample.fault("it is in chunks, and --live plays one clip.")
@@ -198,10 +198,17 @@ class Transcribe(AlignedTask):
             score.counts = {**score.counts, **timing, "first_turn_errors": first}
         return score
 
+    def score_many(
+        self, samples: Sequence[Sample], replies: Sequence[Sequence[Reply]]
+    ) -> list[Score]:
+        if self._live or self._skips_empty or type(self).score is not Transcribe.score:
+            return super().score_many(samples, replies)
+        return [*self._own_scores(samples, list(map(_whole, replies)))]
+
     def _word_score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
         if self._skips_empty and self._is_dropped(sample):  # A stored run may have asked it.
             return TranscriptScore("ok", {"units": 0}, self.transcript(_whole(replies)))
-        score = self._own_score(sample, [_whole(replies)])
+        (score,) = self._own_scores([sample], [_whole(replies)])
         if not self.rules.leaderboard_scorer:
             return score
         said, heard, changes = self._as_leaderboard(sample, replies)
@@ -210,10 +217,27 @@ class Transcribe(AlignedTask):
         counts |= {f"own_{name}": score.counts.get(name, 0) for name in ("errors", "units")}
         return replace(score, counts=counts, mistakes=mistakes, changes=changes)
 
-    def _own_score(self, sample: Sample, replies: Sequence[Reply]) -> TranscriptScore:
-        language = sample.language
-        reference, text, removed, omitted = self._sides(sample, replies)
-        said, heard = self._pair(reference, text, language)
+    def _own_scores(
+        self, samples: Sequence[Sample], replies: Sequence[Reply]
+    ) -> list[TranscriptScore]:
+        """Each step is done for all the samples before the next, which suits the CPU's caches."""
+        languages = [sample.language for sample in samples]
+        texts = list(map(self._sides, samples, replies))
+        references = [both.reference for both in texts]
+        tokens = list(map(self._pair, references, [both.reply for both in texts], languages))
+        marked = list(map(self._marked, references, [said for said, _ in tokens], languages))
+        return list(map(self._counted, samples, replies, texts, tokens, marked))
+
+    def _counted(
+        self,
+        sample: Sample,
+        reply: Reply,
+        texts: Sides,
+        tokens: tuple[list[str], list[str]],
+        marked: tuple[list[range], list[Entity]],
+    ) -> TranscriptScore:
+        reference, text, removed, omitted = texts
+        (said, heard), (numbers, found), language = tokens, marked, sample.language
         join = "".join if self._is_raw(language) else self._normalizer.characters
         characters = join(said)
         changes = editops(said, heard) if said != heard else []
@@ -223,19 +247,16 @@ class Transcribe(AlignedTask):
             counts["errors"] = len(changes)
             counts["substitutions"], counts["deletions"], counts["insertions"] = edits
             counts["character_errors"] = distance(characters, join(heard))
-        numbers, found = self._marked(reference, said, language)
         broken = self._broken(numbers, heard, changes, language) if numbers or found else set()
         if numbers:
             counts["numbers"] = len(numbers)
-            counts["number_errors"] = sum(not broken.isdisjoint(number) for number in numbers)
-        judged = entity_recall.judged(found, said, heard, changes, broken) if found else ()
-        for kind, _, right, _ in judged:
-            for name in (kind, "entity"):
-                counts[f"{name}_said"] = counts.get(f"{name}_said", 0) + 1
-                counts[f"{name}_right"] = counts.get(f"{name}_right", 0) + right
-        if terms := tuple(
-            c for own in self._term_lists(sample) for c in own.count(said, heard, language)
-        ):
+            counts["number_errors"] = len(numbers) - sum(map(broken.isdisjoint, numbers))
+        if judged := entity_recall.judged(found, said, heard, changes, broken) if found else ():
+            counts |= entity_recall.counts(judged)
+        terms: tuple[TermCount, ...] = ()
+        if self.keywords or self.keyword_column is not None:
+            lists = self._term_lists(sample)
+            terms = tuple(c for own in lists for c in own.count(said, heard, language))
             counts["keywords"] = sum(spoken for _, spoken, _ in terms)
             counts["keywords_found"] = sum(min(spoken, written) for _, spoken, written in terms)
         if not self._reference(sample).strip():
@@ -243,7 +264,7 @@ class Transcribe(AlignedTask):
         if self.rules.mean_of_rates and said:
             counts["rated"], counts["wer_sum"] = 1, len(changes) / len(said)
             counts["cer_sum"] = counts.get("character_errors", 0) / len(characters)
-        result = outcome(reference, text, said, heard, edits, replies[-1].finish)
+        result = outcome(reference, text, said, heard, edits, reply.finish)
         return TranscriptScore(
             result, counts, text, mistakes, terms, removed or None, changes, judged
         )
@@ -281,11 +302,11 @@ class Transcribe(AlignedTask):
             return []
         if self.rules.leaderboard_scorer:
             return leaderboard.steps(*self._as_leaderboard(sample, replies))
-        reference, text, *_ = self._sides(sample, [_whole(replies)])
+        reference, text, *_ = self._sides(sample, _whole(replies))
         return align(*self._pair(reference, text, sample.language))
 
     def highlights(self, sample: Sample, words: list[str]) -> list[tuple[str, range]]:
-        reference = self._sides(sample, [Reply("")]).reference
+        reference = self._sides(sample, Reply("")).reference
         # Fresh tokens know how they were written. Alternations may have made `words` others.
         typed = self._pair(reference, reference, sample.language)[0]
         marked = self._marked(reference, typed, sample.language)[1] if typed == words else []
@@ -321,16 +342,14 @@ class Transcribe(AlignedTask):
         if not any(map(self.has_truth, samples)):
             return live
         removed, tagged, said = unspoken.Removed(), Counter[str](), set[str]()
-        for sample in samples:
-            reference = self._reference(sample)
-            if self.keywords:
-                words = self._own_words(reference, sample.language)
-                said |= self._terms.spellings_in(words, sample.language)
-            if not self._as_written:
-                reference, found = unspoken.spoken(reference)
-                removed = found | removed if found else removed
-            for tag in tags.find(reference):
-                tagged[tag] += 1
+        for sample in samples if self.keywords else ():
+            words = self._own_words(self._reference(sample), sample.language)
+            said |= self._terms.spellings_in(words, sample.language)
+        # A tag has a bracket too, so no other reference adds to these notes.
+        for reference in filter(unspoken.may_be_marked, map(self._reference, samples)):
+            bare, found = (reference, {}) if self._as_written else unspoken.spoken(reference)
+            removed = found | removed if found else removed
+            tagged.update(tags.find(bare))
         notes = [unspoken.note("the references", removed)] if removed else []
         notes += tags.notes(tagged, lambda tag: self.words(tag, None))
         notes += [leaderboard.NOTE] if self.rules.leaderboard_scorer else []
@@ -408,13 +427,13 @@ class Transcribe(AlignedTask):
     def _marks(self) -> Rules:
         return Rules(self.optional_words, self.fragments)
 
-    def _sides(self, sample: Sample, replies: Sequence[Reply]) -> Sides:
+    def _sides(self, sample: Sample, reply: Reply) -> Sides:
         def split(text: str) -> list[str]:
             return self._pair(text, text, sample.language)[0]
 
-        texts = self._reference(sample), replies[-1].text
+        reference = self._reference(sample)
         try:
-            return sides(*texts, split, self._marks, as_written=self._as_written)
+            return sides(reference, reply.text, split, self._marks, as_written=self._as_written)
         except InputError as error:
             raise sample.fault(str(error)) from None
 
@@ -427,14 +446,14 @@ class Transcribe(AlignedTask):
         self, reference: str, said: list[str], language: str | None
     ) -> tuple[list[range], list[Entity]]:
         """A reference's numbers and entities. It meets the replies of several systems in a row."""
-        last = self.__dict__.get("_last_marked")
-        if last is None or last[0] != (reference, language):
-            numbers = self._normalizer.numbers(said, language) if self.has_numbers else []
-            found = entities(reference, said, numbers, language) if self.entities else []
+        if (last := self.__dict__.get("_last_marked")) and last[0] == (reference, language):
+            marked: tuple[list[range], list[Entity]] = last[1]
+            return marked
+        numbers = self._normalizer.numbers(said, language) if self.has_numbers else []
+        if found := entities(reference, said, numbers, language) if self.entities else []:
             found = [entity for entity in found if entity.kind in self.entities]
-            last = self.__dict__["_last_marked"] = (reference, language), (numbers, found)
-        marked: tuple[list[range], list[Entity]] = last[1]
-        return marked
+        self.__dict__["_last_marked"] = (reference, language), (numbers, found)
+        return numbers, found
 
     def _own_terms(self, sample: Sample) -> list[str]:
         """A row's terms: a list, or text with a comma, semicolon, bar or new line between them."""

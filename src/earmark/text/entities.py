@@ -56,7 +56,7 @@ _LONGEST_NAME = 5
 _ALL_NOUNS_CAPITALISED = ("de", "lb", "gsw")
 
 _STOPS = frozenset(".!?:…\n")
-_MARKS = _STOPS | frozenset(",;\"“”()–—")
+_MARKS = _STOPS | frozenset(',;"“”()–—')
 _WORD_OR_MARK = re.compile(rf"[^\W\d_]+(?:['’][^\W\d_]+)*|\d+|[{''.join(sorted(_MARKS))}]")
 # A capital inside a sentence. The search is quickest when it starts at a space.
 _CAPITAL = re.compile(r" (?![a-z])(?<=[^\s.!?:…] ) *[^\W\d_a-z][^\W\d_A-Z]")
@@ -70,9 +70,7 @@ _DIGIT = "zero|oh|one|two|three|four|five|six|seven|eight|nine"
 CUES: dict[Kind, re.Pattern[str]] = {
     "amount": re.compile("|".join(re.escape(unit.removesuffix("s")) for unit in _UNITS)),
     "code": re.compile(rf"\d(?:[ .-]?\d){{2}}|[a-z]\d|(?:\b(?:{_DIGIT}|double)\b\W+){{2}}"),
-    "address": re.compile(
-        rf"\b(?:{'|'.join(sorted(_STREET_WORDS))}|dr|dot)\b|\w\.\w\w"
-    ),
+    "address": re.compile(rf"\b(?:{'|'.join(sorted(_STREET_WORDS))}|dr|dot)\b|\w\.\w\w"),
 }
 """A text in lower case that holds such an entity nearly always matches its pattern."""
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
-from itertools import compress, count
 from typing import TYPE_CHECKING, NamedTuple
 
 from earmark.errors import InputError, suggest
@@ -13,6 +12,7 @@ from earmark.text.language import canonical, primary
 from earmark.text.patterns import lazy
 from earmark.text.reconcile import reconcile
 from earmark.text.rewrite import rewrite
+from earmark.text.scripts import has_digit
 
 if TYPE_CHECKING:
     from earmark.text.numerals import Numerals
@@ -104,7 +104,7 @@ class Normalizer:
 
     def numbers(self, tokens: list[str], language: str | None) -> list[range]:
         """The places of each number. Neighbours are one: "four six two" is as `462` is."""
-        places = list(compress(count(), map(scripts.has_digit, tokens)))
+        places = [at for at, word in enumerate(tokens) if not word.isalpha() and has_digit(word)]
         if numerals := self._rules(language, "" if language else " ".join(tokens)).numerals:
             spelled = (at for span in numerals.spelled(tokens) for at in range(*span))
             places = sorted({*places, *spelled})

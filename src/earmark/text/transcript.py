@@ -57,7 +57,8 @@ def sides(
     reference: str, reply: str, split: Split, marks: Rules = _NO_MARKS, *, as_written: bool = False
 ) -> Sides:
     """Both texts with only what was said, and with one form of each alternation."""
-    reply, removed = scored_text(reference, reply), Removed()
+    reply = scored_text(reference, reply)
+    removed: Removed = {}
     if not as_written:
         reference, (reply, removed) = spoken(reference)[0], spoken(reply)
     may_be_marked = "{" in reference or "{" in reply or marks != _NO_MARKS
