@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from earmark.runner.cluster import confined, local_node
+from earmark.runner.ray.cluster import confined, local_node
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data/librispeech/manifest.jsonl"
 

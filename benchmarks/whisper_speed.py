@@ -108,7 +108,7 @@ def run_earmark(size, manifest, scratch, name, *flags):
 
 def run_peer(peer, size, manifest):
     from earmark import hub
-    from earmark.runner.actor import ALLOCATOR
+    from earmark.runner.ray.actor import ALLOCATOR
     from earmark.systems.whisper import checkpoint
 
     source = checkpoint.locate(size)

@@ -15,15 +15,15 @@ from earmark.suites.build import build
 from earmark.suites.catalog import locate
 from earmark.suites.schema import read_suite
 from earmark.suites.stimuli import make
-from earmark.systems.cascade import Cascade, NoAudio
-from earmark.systems.column import Reference
+from earmark.systems.column import ReferenceSystem
+from earmark.systems.composites.cascade import Cascade, NoAudio
 from tests.support import write_jsonl
 from tests.support.listeners import Function, always_yes_or_a, delivery, envelope, guess
 from tests.support.sounds import clip_of, decibels
 
 DEAF = {
     "constant": Function(always_yes_or_a),
-    "transcript": Cascade(Reference(), Function(guess)),
+    "transcript": Cascade(ReferenceSystem(), Function(guess)),
     "no audio": NoAudio(Function(guess)),
 }
 

@@ -18,8 +18,8 @@ from earmark.errors import InputError, UnreadableAudioError
 from earmark.runner.grouping import grouping
 from earmark.suites.build import build
 from earmark.suites.stimuli import make
-from earmark.systems.cascade import Cascade, NoAudio
-from earmark.systems.column import Reference
+from earmark.systems.column import ReferenceSystem
+from earmark.systems.composites.cascade import Cascade, NoAudio
 from tests.support import read_jsonl, write_jsonl
 from tests.support.hub import Hub, HubSet, audio, parquet
 from tests.support.listeners import Function, always_yes_or_a, envelope, guess, pauses, recognising
@@ -28,7 +28,7 @@ from tests.support.sounds import clip_of, decibels
 
 DEAF = {
     "constant": Function(always_yes_or_a),
-    "transcript": Cascade(Reference(), Function(guess)),
+    "transcript": Cascade(ReferenceSystem(), Function(guess)),
     "no audio": NoAudio(Function(guess)),
 }
 

@@ -39,15 +39,17 @@ JUDGING = {
 @pytest.mark.parametrize(
     ("command", "known", "given"),
     [
-        ("run", options.Running, READING | CALLING | RUNNING),
-        ("score", options.Keeping, READING | {"store": "s"}),
-        ("judge", options.Judging, JUDGING | CALLING),
-        ("report", options.Reopening, {"by": ["a"], "normalizer": "none", "store": "s"}),
+        ("run", options.RunOptions, READING | CALLING | RUNNING),
+        ("score", options.ScoreOptions, READING | {"store": "s"}),
+        ("judge", options.JudgeOptions, JUDGING | CALLING),
+        ("report", options.ReportOptions, {"by": ["a"], "normalizer": "none", "store": "s"}),
     ],
 )
 def test_the_repeated_command_gives_the_same_options(command, known, given):
     systems = ["a:b"] if command in ("run", "judge") else []
-    line = options.command_line(command, "data", "-s", systems, options.checked(given, known))
+    line = options.command_line(
+        command, "data", "-s", systems, options.checked_options(given, known)
+    )
     args = parser(command).parse_args(shlex.split(line)[1:])
     assert flags.options(args, known) == given
 
@@ -62,7 +64,7 @@ def test_what_a_flag_cannot_say_is_repeated_as_a_setting():
 
 def test_a_new_option_needs_only_its_declaration(monkeypatch, capsys):
     declaration = Annotated[Sequence[float], Flag("A,B", "play at these % of the speed", "commas")]
-    monkeypatch.setitem(options.Running.__annotations__, "play_speed", declaration)
+    monkeypatch.setitem(options.RunOptions.__annotations__, "play_speed", declaration)
     data = manifest(2)
     with pytest.raises(SystemExit, match="0"):
         main(["run", "--help"])

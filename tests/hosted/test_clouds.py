@@ -175,7 +175,7 @@ def test_amazon_is_called_streaming_under_any_name_and_has_no_latency(serve, run
 def test_amazon_hears_the_audio_in_real_time_which_is_no_part_of_the_time_out(
     serve, run, monkeypatch
 ):
-    from earmark.systems.hosted import event_stream
+    from earmark.systems.hosted.vendors.amazon import event_stream
 
     speed, server = event_stream._SPEED, serve(AMAZON, TEXT)
     monkeypatch.setattr(event_stream, "_SPEED", speed)
@@ -194,7 +194,7 @@ def test_amazon_is_not_paid_for_a_timing_that_it_cannot_give(serve, run, flag, r
 
 
 def test_the_partial_results_of_a_long_stream_do_not_make_its_reply_too_large(serve, monkeypatch):
-    monkeypatch.setattr("earmark.systems.hosted.websocket.LARGEST_REPLY", 1000)
+    monkeypatch.setattr("earmark.systems.hosted.transport.websocket.LARGEST_REPLY", 1000)
     said = Answer.of(*(("Hi", n, n + 1, n % 2) for n in range(20)))
     assert ask(make(serve(AMAZON, said))).text == said.text
 

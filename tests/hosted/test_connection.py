@@ -6,8 +6,8 @@ import pytest
 
 from earmark.errors import InputError
 from earmark.systems.base import CallError, RetryError, StopError
-from earmark.systems.hosted import connection
-from earmark.systems.hosted.openai_chat import OpenAIChat
+from earmark.systems.hosted.transport import connection
+from earmark.systems.hosted.vendors.openai.chat import OpenAIChat
 from tests.support.services import KEY, DeepgramListen, OpenAICompletions, Raw
 from tests.support.services.client import ask, attempts, make, question
 

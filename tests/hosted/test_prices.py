@@ -3,10 +3,10 @@ from datetime import date
 import pytest
 
 from earmark.systems.base import Usage
-from earmark.systems.hosted.deepgram import Deepgram
-from earmark.systems.hosted.openai_chat import OpenAIChat
-from earmark.systems.hosted.openai_stt import OpenAITranscriber
 from earmark.systems.hosted.prices import list_price, table_date
+from earmark.systems.hosted.vendors.deepgram import Deepgram
+from earmark.systems.hosted.vendors.openai.chat import OpenAIChat
+from earmark.systems.hosted.vendors.openai.stt import OpenAITranscriber
 from tests.support.services import ElevenLabsScribe, GeminiContent, OpenAICompletions
 from tests.support.services.client import ask, make, question, tone
 

@@ -18,7 +18,7 @@ from earmark.systems.base import (
     StopError,
     Usage,
 )
-from earmark.systems.hosted.openai_chat import OpenAIChat
+from earmark.systems.hosted.vendors.openai.chat import OpenAIChat
 from tests.support.runs import manifest
 from tests.support.services import (
     SERVICES,

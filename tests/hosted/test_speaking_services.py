@@ -7,7 +7,7 @@ import pytest
 
 from earmark.errors import InputError
 from earmark.systems.base import CallError, Message, Request, RetryError
-from earmark.systems.hosted import websocket
+from earmark.systems.hosted.transport import websocket
 from tests.support.services import KEY, SPEAKERS, Answer, Raw
 from tests.support.services.client import ask, attempts, make, question, tone
 from tests.support.services.openai_speech import wav_header
@@ -112,7 +112,7 @@ def test_gemini_live_waits_for_a_usage_and_a_transcript_that_come_late(serve, mo
         usage = {"usageMetadata": messages[-1].pop("usageMetadata")}
         return [*(m for m in messages if m not in words), *words, usage]
 
-    monkeypatch.setattr("earmark.systems.hosted.gemini_live._LATE_SECONDS", 20)
+    monkeypatch.setattr("earmark.systems.hosted.vendors.google.gemini_live._LATE_SECONDS", 20)
     usual, reply = ask(make(serve(LIVE))), ask(make(serve(LIVE, edit=late)))
     assert (reply.text, reply.audio, reply.usage) == (usual.text, usual.audio, usual.usage)
 

@@ -5,9 +5,9 @@ import pytest
 
 from earmark.audio.clip import Waveform
 from earmark.audio.files import WaveClip
-from earmark.runner.keys import Question
+from earmark.runner.keys import KeyedRequest
 from earmark.systems.base import Message, Request, identify
-from earmark.systems.cascade import TRANSCRIBE
+from earmark.systems.composites.cascade import TRANSCRIBE
 from earmark.systems.registry import provider
 
 GROQ = {"base_url": "https://api.groq.com/openai/v1"}
@@ -40,7 +40,7 @@ TEXT_WAS_LOST = ("gemini:gemini-3.5-transcribe",)
 def key(system, terms):
     turn = Message("user", (WaveClip(Waveform(np.zeros(1600, np.float32), 16000)), TRANSCRIBE))
     request = Request((turn,), language="nb", keywords=terms, transcription=True)
-    return Question(request).key(system, identify(system)[1])
+    return KeyedRequest(request).key(system, identify(system)[1])
 
 
 @pytest.mark.parametrize(("spec", "settings", "plain", "hinted"), RELEASED)

@@ -10,7 +10,7 @@ import pytest
 import earmark
 from earmark.errors import InputError
 from earmark.systems import Stream, Usage
-from earmark.systems.live.fitness import streams, unfit
+from earmark.systems.live.support import streams, why_unsupported
 from earmark.systems.registry import resolve
 from tests.support import read_jsonl, write_jsonl
 from tests.support.streaming import STREAMS, tones
@@ -59,7 +59,7 @@ def named(spec, live=True, **settings):
     ],
 )
 def test_a_model_is_streamed_to_only_if_it_can_be(spec, whole_clips, stream):
-    assert (unfit(resolve(spec), None) is None) == whole_clips
+    assert (why_unsupported(resolve(spec), None) is None) == whole_clips
     assert streams(resolve(spec, live=True)) == stream
 
 
@@ -68,7 +68,7 @@ def test_the_user_chooses_for_a_model_that_we_do_not_know():
     assert not streams(named("openai-stt:my-model", live=False, streaming=True))
     assert not streams(named("deepgram:nova-3", streaming=False))
     assert not streams(named("deepgram:nova-3", live=False, end_of_turn=0.01))
-    assert unfit(named("soniox:my-rt-model", live=False, streaming=False), None) is None
+    assert why_unsupported(named("soniox:my-rt-model", live=False, streaming=False), None) is None
 
 
 @pytest.mark.parametrize(

@@ -23,11 +23,11 @@ from earmark.audio.files import WaveClip
 from earmark.audio.recipes import Joined, Span
 from earmark.errors import InputError
 from earmark.hashing import digest
-from earmark.runner.keys import Question
+from earmark.runner.keys import KeyedRequest
 from earmark.systems.base import CallError, Message, Request, StopError
-from earmark.systems.cascade import TRANSCRIBE, transcription_request
+from earmark.systems.composites.cascade import TRANSCRIBE, transcription_request
+from earmark.systems.composites.pieces import cut
 from earmark.systems.hf.system import HuggingFace
-from earmark.systems.pieces import cut
 from tests.support import write_jsonl
 from tests.support.local import hearing, recordings, replies, saying
 
@@ -496,5 +496,5 @@ def test_only_replies_that_were_wrong_are_asked_again(
     monkeypatch.setattr("earmark.hub.model_folder", lambda *_: tmp_path)
     model, silence = HuggingFace("a/b"), WaveClip(Waveform(np.zeros(160, np.float32), 16_000))
     request = saying(silence, "Write it.", language="en", transcription=True)
-    key = Question(request).key(model, digest(dict(model.identity())))
+    key = KeyedRequest(request).key(model, digest(dict(model.identity())))
     assert (key == released) == kept

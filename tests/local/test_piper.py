@@ -12,7 +12,7 @@ from earmark.cli import main
 from earmark.errors import InputError
 from earmark.runner.ask import ask
 from earmark.runner.settings import Settings
-from earmark.systems.cascade import recital_request
+from earmark.systems.composites.cascade import recital_request
 from earmark.systems.piper import Piper
 from earmark.systems.registry import resolve
 from tests.support import ROOT, unavailable

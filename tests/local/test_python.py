@@ -11,7 +11,7 @@ from earmark.audio.clip import Waveform
 from earmark.audio.files import WaveClip
 from earmark.errors import InputError
 from earmark.systems.base import CallError, RetryError, StopError
-from earmark.systems.python import PythonFunction
+from earmark.systems.python.system import PythonFunction
 from tests.support.local import hearing, replies, saying
 
 CLIP = WaveClip(Waveform(np.full(8000, 0.25, np.float32), 8000))
@@ -157,7 +157,7 @@ def test_a_function_that_hangs_does_not_block_the_exit():
     program = """
 import asyncio
 from earmark.systems.base import Message, Request
-from earmark.systems.python import PythonFunction
+from earmark.systems.python.system import PythonFunction
 
 async def main():
     system = PythonFunction("mine.f")

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import earmark
-from earmark.runner import cluster
+from earmark.runner.ray import cluster
 from earmark.systems.base import Reply, System
 from tests.support import ROOT, cli, read_jsonl, write_jsonl
 from tests.support.local import downloaded

@@ -14,10 +14,10 @@ import earmark
 from earmark.audio.encode import encode
 from earmark.errors import InputError
 from earmark.systems import CallError, Segment
-from earmark.systems.function import GivenFunction
+from earmark.systems.composites.diarized import with_speakers
+from earmark.systems.python.given_function import GivenFunction
 from earmark.systems.registry import resolve
 from earmark.systems.roles import profile
-from earmark.systems.speakers import with_speakers
 from tests.support.local import hearing, replies
 from tests.support.services.client import tone
 

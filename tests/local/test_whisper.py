@@ -16,7 +16,7 @@ from earmark.audio.files import WaveClip
 from earmark.audio.recipes import Joined
 from earmark.errors import InputError
 from earmark.hashing import digest
-from earmark.runner.keys import Question
+from earmark.runner.keys import KeyedRequest
 from earmark.systems.base import StopError
 from earmark.systems.whisper import checkpoint, vocabulary
 from earmark.systems.whisper.features import Features
@@ -78,7 +78,7 @@ def test_only_long_clips_are_asked_again_since_the_first_release():
     """The key is the one that version 0.1.0 gave."""
     system = Whisper("large-v1")
     keys = [
-        Question(hearing(silence(seconds))).key(system, digest(dict(system.identity())))
+        KeyedRequest(hearing(silence(seconds))).key(system, digest(dict(system.identity())))
         for seconds in (30, 31)
     ]
     assert keys[0] == "a9d62d32238b66afd7c6e7deebb08660"

@@ -11,10 +11,10 @@ from rapidfuzz.distance import Levenshtein
 from earmark.audio.clip import Waveform
 from earmark.audio.files import FileClip, WaveClip
 from earmark.audio.recipes import Joined
+from earmark.systems.composites.pieces import cut
 from earmark.systems.hf.system import HuggingFace
-from earmark.systems.pieces import cut
+from earmark.systems.timed_words import Token, grouped, voiced, written
 from earmark.systems.whisper.system import Whisper
-from earmark.systems.words import Token, grouped, voiced, written
 from earmark.text.segment import Segment
 from tests.support import read_jsonl
 from tests.support.local import downloaded, hearing, recordings, replies

@@ -12,10 +12,10 @@ import earmark
 from earmark.audio.clip import Waveform
 from earmark.audio.files import WaveClip
 from earmark.runner.ask import ask
-from earmark.runner.keys import Question, as_sent
+from earmark.runner.keys import KeyedRequest, as_sent
 from earmark.runner.settings import Settings
 from earmark.systems import Event, Message, Reply, Request, Segment
-from earmark.systems.pieces import cut
+from earmark.systems.composites.pieces import cut
 from tests.fixtures.make import structured
 from tests.support.runs import Counting, manifest, wer
 
@@ -80,7 +80,7 @@ def test_a_new_field_of_a_request_is_sent_and_keyed_only_once_it_is_used():
 
     for system in (Counting(), Counting(reads=True)):
         usual, *others = (
-            Question(request).key(system, "identity")
+            KeyedRequest(request).key(system, "identity")
             for request in (
                 HELLO,
                 Later(HELLO.messages, note="x"),

@@ -11,7 +11,7 @@ import earmark
 from earmark.data import packed, spool
 from earmark.runner import memory
 from earmark.systems import CallError, Reply, Usage
-from earmark.systems.cascade import Cascade
+from earmark.systems.composites.cascade import Cascade
 from tests.support.runs import TEXT, Counting, Decoder, manifest, number_of, result
 
 TOYS = """

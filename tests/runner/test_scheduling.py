@@ -12,10 +12,10 @@ import pytest
 
 import earmark
 from earmark.hub.meter import Meter
-from earmark.runner import memory, schedule
-from earmark.systems import CallError, Reply, RetryError, health
+from earmark.runner import health, memory, schedule
+from earmark.systems import CallError, Reply, RetryError
 from earmark.systems.base import Composite
-from earmark.systems.cascade import Cascade
+from earmark.systems.composites.cascade import Cascade
 from tests.support import write_jsonl
 from tests.support.runs import TEXT, Counting, Decoder, manifest, number_of, result, wer
 from tests.support.services import DeepgramListen

@@ -13,7 +13,7 @@ from earmark.errors import InputError
 from earmark.runner.ask import ask
 from earmark.runner.settings import Settings
 from earmark.systems import Reply
-from earmark.systems.function import GivenFunction
+from earmark.systems.python.given_function import GivenFunction
 from earmark.systems.registry import resolve
 from tests.support.judging import tone
 from tests.support.local import saying

@@ -10,7 +10,7 @@ from earmark.stats.change import as_change
 from earmark.stats.metric import ratio
 from earmark.stats.paired import compare
 from earmark.systems import CallError
-from earmark.systems.cascade import Cascade
+from earmark.systems.composites.cascade import Cascade
 from tests.support.replies import Answering, reply, row_of, rows_of, snr_of, with_audio
 
 

@@ -12,7 +12,7 @@ from earmark.report.repeats import RepeatSheet, Variation
 from earmark.runner.scoring import Sheet
 from earmark.stats.metric import Counts, ratio
 from earmark.systems import CallError, Reply, Usage
-from earmark.systems.cascade import Cascade
+from earmark.systems.composites.cascade import Cascade
 from tests.support.runs import TEXT, Counting, manifest, number_of
 
 LABELS = {"task": "classify", "labels": ["card", "other"]}

@@ -61,7 +61,7 @@ def test_a_system_that_cannot_be_constrained_is_named_and_not_paid_twice():
 
 
 def test_only_the_second_half_of_a_cascade_is_constrained():
-    from earmark.systems.cascade import Cascade
+    from earmark.systems.composites.cascade import Cascade
 
     ears, brain = Scripted(lambda _: "woof", "ears"), Scripted(lambda _: "no", "brain")
     ears.constrains = brain.constrains = True

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from earmark.api.options import SEED, Judging
-from earmark.api.run import cautions, resolve_systems
+from earmark.api.options import SEED, JudgeOptions
+from earmark.api.run import resolve_systems, reuse_warnings
 from earmark.audio.clip import Clip, Waveform
 from earmark.audio.containers import PROBED, inspect
 from earmark.audio.files import BytesClip
@@ -58,7 +58,7 @@ class Lineup:
     recorded: Said
 
     @classmethod
-    def read(cls, data: str | Path, options: Judging, language: str | None) -> "Lineup":
+    def read(cls, data: str | Path, options: JudgeOptions, language: str | None) -> "Lineup":
         names = list(named_assistants(options["assistants"]))
         prompts, recorded = read_prompts(data, options.get("replies", ()))
         if twice := [name for name in names if name in recorded]:
@@ -76,7 +76,7 @@ class Lineup:
         return cls(prompts, names, recorded)
 
     def speaking(
-        self, options: Judging, judging: dict[str, str]
+        self, options: JudgeOptions, judging: dict[str, str]
     ) -> tuple[Part, dict[str, AnySystem]]:
         """The part that asks for the replies, and the systems that are to answer it."""
         systems = resolve_systems(named_assistants(options["assistants"]))
@@ -86,7 +86,7 @@ class Lineup:
         if all(system.recites for system in systems.values()):
             prompts = [replace(prompt, clips=()) for prompt in prompts]
         task = Speak(recital=any(system.recites for system in systems.values()), judging=judging)
-        notes = (*self.prompts.notes, *assistants.notes(systems, prompts), *cautions(systems))
+        notes = (*self.prompts.notes, *assistants.notes(systems, prompts), *reuse_warnings(systems))
         part = Part("assistants", task, prompts, cluster="prompt_id", notes=notes)
         return part, {name: assistants.Assistant(system) for name, system in systems.items()}
 
@@ -94,11 +94,11 @@ class Lineup:
         """Those of the replies that sound. Without `spoken`, all the pairs that there may be."""
         prompts = self.prompts.samples
         if spoken is None:
-            unmade = {prompt.id: _Planned(prompt.id, _USUAL_SECONDS) for prompt in prompts}
+            unmade = {prompt.id: _PlannedClip(prompt.id, _USUAL_SECONDS) for prompt in prompts}
             return make_pairs(prompts, {**self.recorded, **dict.fromkeys(self.names, unmade)})
         if _is_recital(spoken):
-            prompts = list(map(_as_order, prompts))
-        return make_pairs(prompts, {**self.recorded, **_said(spoken)})
+            prompts = list(map(_as_instruction, prompts))
+        return make_pairs(prompts, {**self.recorded, **_reply_clips(spoken)})
 
     def check_folder(self, folder: Path) -> None:
         """Refuse, before any call is paid for, what would keep the replies from being saved."""
@@ -113,9 +113,9 @@ class Lineup:
 
 def save_replies(spoken: Trial, folder: Path) -> None:
     """Write each reply that sounds where `--replies` would find it. No other sound is replaced."""
-    for name, clips in _said(spoken).items():
+    for name, clips in _reply_clips(spoken).items():
         for prompt, clip in clips.items():
-            assert isinstance(clip, _Spoken)
+            assert isinstance(clip, _SpokenClip)
             content = clip.file().data
             kind = inspect(io.BytesIO(content)).name
             path = folder / name / f"{prompt}.{_ENDINGS.get(kind, kind)}"
@@ -131,7 +131,7 @@ def save_replies(spoken: Trial, folder: Path) -> None:
                 raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-class _Spoken(Clip):
+class _SpokenClip(Clip):
     """A reply's audio. It is read from the run's answers when wanted, so that few are in memory."""
 
     __slots__ = ("_answers", "_digest", "_index", "_seconds")
@@ -157,7 +157,7 @@ class _Spoken(Clip):
 
 
 @dataclass(frozen=True, slots=True)
-class _Planned(Clip):
+class _PlannedClip(Clip):
     """Stands for a reply that is not made yet, so that a dry run can price its judging."""
 
     key: str
@@ -173,7 +173,7 @@ class _Planned(Clip):
         raise UnreadableAudioError("a dry run makes no reply")
 
 
-def _said(spoken: Trial) -> Said:
+def _reply_clips(spoken: Trial) -> Said:
     said: dict[str, dict[str, Clip]] = {}
     for (name, _), answers in spoken.answers.items():
         said[name] = {}
@@ -184,11 +184,11 @@ def _said(spoken: Trial) -> Said:
             if any(call.id == 0 for call in turn.calls):  # Only a dry run's calls have no number.
                 words = len(prompt.fields["prompt_text"].split()) if _is_recital(spoken) else 0
                 length = words / _WORDS_A_SECOND or _USUAL_SECONDS
-                said[name][prompt.id] = _Planned(turn.calls[0].reply.text, length)
+                said[name][prompt.id] = _PlannedClip(turn.calls[0].reply.text, length)
                 continue
             with suppress(UnreadableAudioError):
                 if leading_silence(turn.reply) is not None:
-                    said[name][prompt.id] = _Spoken(answers, index)
+                    said[name][prompt.id] = _SpokenClip(answers, index)
     return said
 
 
@@ -196,7 +196,7 @@ def _is_recital(spoken: Trial) -> bool:
     return isinstance(task := spoken.part.task, Speak) and task.recital
 
 
-def _as_order(prompt: Sample) -> Sample:
+def _as_instruction(prompt: Sample) -> Sample:
     """Told only the text, a judge would fault a voice for repeating it and not answering it."""
     order = f"Read this aloud, word for word: {prompt.fields['prompt_text']}"
     return replace(prompt, clips=(), fields=prompt.fields | {"prompt_text": order})

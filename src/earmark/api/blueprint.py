@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from earmark.api.evaluate import call_settings
-from earmark.api.options import Extracting, Measuring, checked, several
+from earmark.api.options import BlueprintOptions, ExtractorOptions, as_list, checked_options
 from earmark.audio.files import FileClip
 from earmark.audio.folders import is_recording, walk
 from earmark.errors import EarmarkError, InputError
@@ -20,7 +20,7 @@ from earmark.text.language import canonical
 
 
 def blueprints(
-    audio: str | Path | Sequence[str | Path], **options: Unpack[Measuring]
+    audio: str | Path | Sequence[str | Path], **options: Unpack[BlueprintOptions]
 ) -> list[dict[str, Any]]:
     """The blueprint of each file, and of each recording in a folder, with its path as `audio`.
 
@@ -30,12 +30,12 @@ def blueprints(
 
 
 def blueprints_with(
-    audio: str | Path | Sequence[str | Path], options: Measuring, progress: Progress
+    audio: str | Path | Sequence[str | Path], options: BlueprintOptions, progress: Progress
 ) -> list[dict[str, Any]]:
-    options = checked(options, Measuring)
+    options = checked_options(options, BlueprintOptions)
     if options.get("dry_run"):
         raise InputError("Blueprints have no dry run.")
-    paths = [path for given in several(audio) for path in _recordings(Path(given))]
+    paths = [path for given in as_list(audio) for path in _recordings(Path(given))]
     requests = [about(FileClip(path), language_of(options)) for path in paths]
     models = models_of(options)
     for note in models.notes():
@@ -49,12 +49,12 @@ def blueprints_with(
     ]
 
 
-def models_of(options: Extracting) -> Models:
+def models_of(options: ExtractorOptions) -> Models:
     given: dict[str, Any] = dict(options)
     return Models(**{f.name: given[f.name] for f in fields(Models) if f.name in given})
 
 
-def language_of(options: Extracting) -> str | None:
+def language_of(options: ExtractorOptions) -> str | None:
     if not (language := options.get("language")):
         return None
     if not (tag := canonical(language)):

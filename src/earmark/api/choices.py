@@ -6,8 +6,14 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from earmark.api.evaluate import call_settings
-from earmark.api.making import Made, Manifest, Model, Writer, read
-from earmark.api.options import SEED, Choosing, checked
+from earmark.api.new_manifest import (
+    ItemWriter,
+    ManifestFile,
+    ManifestResult,
+    WriterModel,
+    read_dataset,
+)
+from earmark.api.options import SEED, ChoicesOptions, checked_options
 from earmark.data.load import column
 from earmark.data.names import PLACES, fold
 from earmark.data.sample import Sample
@@ -21,7 +27,7 @@ QUESTION = "Which of these best describes the audio?"
 
 
 @dataclass
-class _Item:
+class _ChoiceItem:
     sample: Sample
     question: str
     truth: str
@@ -34,21 +40,21 @@ def choices(
     data: str | Path,
     to: str | Path,
     *,
-    system: Model | None = None,
+    system: WriterModel | None = None,
     progress: Progress | None = None,
-    **given: Unpack[Choosing],
-) -> Made:
+    **given: Unpack[ChoicesOptions],
+) -> ManifestResult:
     """Write a manifest for the `choose` task. A `system` writes the wrong options, if given."""
-    given = checked(given, Choosing)
+    given = checked_options(given, ChoicesOptions)
     target, question = given.get("target", "label"), given.get("question")
     options, seed = given.get("options", 4), given.get("seed", SEED)
     if not 2 <= options <= 10:
         raise InputError(f"--options must be from 2 to 10, not {options}.")
     settings = call_settings(given, seed, progress)
-    manifest = Manifest(to, data, given.get("overwrite", False))
-    made = Made(manifest.path)
-    writer = None if system is None else Writer(system, settings, made)
-    dataset = read(data, given.get("columns"), target)
+    manifest = ManifestFile(to, data, given.get("overwrite", False))
+    made = ManifestResult(manifest.path)
+    writer = None if system is None else ItemWriter(system, settings, made)
+    dataset = read_dataset(data, given.get("columns"), target)
     made.notes += dataset.notes
     target = column(dataset.samples, target)
     prompts.check(question, dataset.samples)
@@ -73,7 +79,7 @@ def choices(
     return made
 
 
-def _item(sample: Sample, target: str, question: str | None) -> _Item:
+def _item(sample: Sample, target: str, question: str | None) -> _ChoiceItem:
     truth = sample.fields.get(target)
     if truth is None or isinstance(truth, list | dict) or not str(truth).strip():
         raise sample.fault(f"its {target} must be one label, not {truth!r}.")
@@ -81,7 +87,7 @@ def _item(sample: Sample, target: str, question: str | None) -> _Item:
         raise sample.fault("it needs one clip of audio.")
     # A row's own question is about its answer, and not about any other column.
     asked = prompts.question(sample, question) if question or target == "answer" else None
-    return _Item(sample, asked or QUESTION, prompts.as_text(truth).strip())
+    return _ChoiceItem(sample, asked or QUESTION, prompts.as_text(truth).strip())
 
 
 def _labels(written: Sequence[Any]) -> dict[str, str]:
@@ -90,7 +96,9 @@ def _labels(written: Sequence[Any]) -> dict[str, str]:
     return {spelling(text): text for text in texts if text}
 
 
-def _draw(items: list[_Item], labels: dict[str, str], count: int, seed: int, made: Made) -> None:
+def _draw(
+    items: list[_ChoiceItem], labels: dict[str, str], count: int, seed: int, made: ManifestResult
+) -> None:
     for item in items:
         allowed = item.sample.fields.get("options")
         own = _labels(allowed) if isinstance(allowed, list) else {}
@@ -106,7 +114,7 @@ def _draw(items: list[_Item], labels: dict[str, str], count: int, seed: int, mad
         made.notes.append(f"{short} items have fewer than {count + 1} options, for lack of labels.")
 
 
-def _write(items: list[_Item], writer: Writer, count: int, made: Made) -> None:
+def _write(items: list[_ChoiceItem], writer: ItemWriter, count: int, made: ManifestResult) -> None:
     replies = writer.ask([write_prompt(i.sample, i.question, i.truth, count) for i in items])
     for item, reply in zip(items, replies, strict=True):
         if reply is None:
@@ -118,7 +126,7 @@ def _write(items: list[_Item], writer: Writer, count: int, made: Made) -> None:
             item.wrong, item.mark = wrong[:count], writer.mark(reply)
 
 
-def _row(item: _Item, place: int) -> dict[str, Any]:
+def _row(item: _ChoiceItem, place: int) -> dict[str, Any]:
     kept = {k: v for k, v in item.sample.fields.items() if fold(k) not in PLACES and k != "id"}
     options = [*item.wrong[:place], item.truth, *item.wrong[place:]]
     asked = {"question": item.question, "options": options, "answer": item.truth}

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from earmark.api.options import Deciding
+from earmark.api.options import DecisionOptions
 from earmark.report.analysis import Analysis
 from earmark.report.build import build
 from earmark.report.criteria import Criteria
@@ -17,7 +17,7 @@ from earmark.tasks.base import Part
 
 
 def with_criteria(
-    parts: Sequence[Part], systems: Iterable[str], options: Deciding
+    parts: Sequence[Part], systems: Iterable[str], options: DecisionOptions
 ) -> tuple[list[Part], dict[str, Any]]:
     """The parts, ranked by the user's metric, and what the run's `origin` keeps of the options."""
     criteria = Criteria().updated(options)

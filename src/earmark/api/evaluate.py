@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from earmark.api.conclude import conclude, with_criteria
-from earmark.api.options import SEED, Calling, Deciding, Judging, Running
+from earmark.api.options import SEED, DecisionOptions, JudgeOptions, RequestOptions, RunOptions
 from earmark.errors import InputError
 from earmark.filenames import escape_bytes
 from earmark.report.analysis import Analysis, analyse
@@ -16,9 +16,9 @@ from earmark.runner.schedule import execute
 from earmark.runner.scoring import Missing
 from earmark.runner.settings import Progress, Settings
 from earmark.systems.base import AnySystem
-from earmark.systems.cascade import leaves
+from earmark.systems.composites.cascade import leaves
+from earmark.systems.composites.speaker_notes import speaker_notes
 from earmark.systems.hosted.notes import language_notes, notes
-from earmark.systems.notes import speaker_notes
 from earmark.systems.registry import resolve
 from earmark.tasks.base import Part
 from earmark.tasks.live.figures import TIMINGS
@@ -28,7 +28,9 @@ Stage = tuple[Record, list[Analysis]]
 _MOST_REPEATS = 100
 
 
-def call_settings(options: Calling, seed: int = SEED, progress: Progress | None = None) -> Settings:
+def call_settings(
+    options: RequestOptions, seed: int = SEED, progress: Progress | None = None
+) -> Settings:
     fresh, ray = options.get("fresh", False), options.get("ray", False)
     return Settings(
         store=options.get("store", ".earmark"),
@@ -44,7 +46,7 @@ def call_settings(options: Calling, seed: int = SEED, progress: Progress | None 
     )
 
 
-def repeats_of(options: Running | Judging) -> range:
+def repeats_of(options: RunOptions | JudgeOptions) -> range:
     """The number of each asking. The first goes first, so that a budget is spent on it."""
     if not 1 <= (count := options.get("repeats", 1)) <= _MOST_REPEATS:
         raise InputError(f"--repeats must be from 1 to {_MOST_REPEATS}, not {count}.")
@@ -62,7 +64,7 @@ def evaluate(
     missing: Missing = "skip",
     origin: Mapping[str, Any] | None = None,
     earlier: Stage | None = None,
-    deciding: Deciding | None = None,
+    deciding: DecisionOptions | None = None,
 ) -> Report:
     """Run the parts, score them and store the run.
 

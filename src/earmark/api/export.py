@@ -8,8 +8,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Unpack
 
-from earmark.api.making import write
-from earmark.api.options import Asking, Data, checked
+from earmark.api.new_manifest import write
+from earmark.api.options import Data, PartOptions, checked_options
 from earmark.api.parts import make_parts
 from earmark.audio.clip import Cached, Clip, Condition
 from earmark.audio.conditions import noise_in
@@ -39,12 +39,12 @@ class Exported:
     notes: list[str] = field(default_factory=list)
 
 
-def export(data: Data, to: str | Path, **options: Unpack[Asking]) -> Exported:
+def export(data: Data, to: str | Path, **options: Unpack[PartOptions]) -> Exported:
     """Write each sample under each condition to the folder `to`, which must be new or empty.
 
     The options are those of `run`: `snr=[10, 0]`, `limit=20`, `sources={...}`.
     """
-    options = checked(options, Asking)
+    options = checked_options(options, PartOptions)
     exported = Exported(_vacant(Path(to).expanduser()))
     suite = str(data) if isinstance(data, str | Path) and catalog.is_suite(str(data)) else None
     if suite is None:

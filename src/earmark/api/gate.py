@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from earmark.api.options import several
+from earmark.api.options import as_list
 from earmark.api.reopen import reopen
 from earmark.errors import InputError
 from earmark.report import words
@@ -62,21 +62,24 @@ def gate(
     try:
         matched = list(matches(before, after, overlap=overlap))
         ranked_by = _ranked_by(old, new)
-        checks, untested = regressions(matched, pairs, several(metric), tolerance, ranked_by)
-        held = [*_held(new, news, "max", maximum or {}), *_held(new, news, "min", minimum or {})]
+        checks, untested = regressions(matched, pairs, as_list(metric), tolerance, ranked_by)
+        held = [
+            *_checked_limits(new, news, "max", maximum or {}),
+            *_checked_limits(new, news, "min", minimum or {}),
+        ]
     except InputError as error:
         raise InputError(" ".join([str(error), *notes])) from error
 
     floor = (
         number_of("coverage", minimum["coverage"]) if minimum and "coverage" in minimum else None
     )
-    doubts = list(_gaps_in(old, "baseline", [name for name, _ in pairs], floor))
-    doubts += _gaps_in(new, "candidate", news, None) if floor is None else []
+    doubts = list(_coverage_doubts(old, "baseline", [name for name, _ in pairs], floor))
+    doubts += _coverage_doubts(new, "candidate", news, None) if floor is None else []
     if any(check["status"] == "inconclusive" and not check["slice"] for check in checks):
         doubts.append("The candidate looks worse, but there are too few groups to test that.")
     for part in (part for part in new["parts"] if has_none(part)):
         # A gate that was asked about timings alone does not need them.
-        wanted = several(metric) or [ranked_by.get(part["name"], "")]
+        wanted = as_list(metric) or [ranked_by.get(part["name"], "")]
         (notes if set(wanted) <= set(TIMINGS) else untested).append(_no_references(new))
     doubts += lower_bounds(new, checks)
     timed = any(
@@ -134,7 +137,7 @@ def _newcomer(run: Document, system: str) -> str:
     )
 
 
-def _held(
+def _checked_limits(
     run: Document, systems: Sequence[str], bound: Bound, wanted: Mapping[str, float | str]
 ) -> Iterator[Limit]:
     check_limits([(part["metrics"], part["conditions"]) for part in run["parts"]], bound, wanted)
@@ -164,7 +167,7 @@ def _name(run: Run, role: str) -> str:
     return role if isinstance(run, Report) else str(run)
 
 
-def _gaps_in(
+def _coverage_doubts(
     document: Document, role: str, systems: list[str], floor: float | None
 ) -> Iterator[str]:
     coverages = [

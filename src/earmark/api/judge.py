@@ -11,7 +11,14 @@ from urllib.request import urlopen
 from earmark.api.assistants import Lineup, named_assistants, save_replies
 from earmark.api.blueprint import language_of, models_of
 from earmark.api.evaluate import Stage, call_settings, evaluate, repeats_of, run_stage
-from earmark.api.options import SEED, Judging, Scoring, checked, command_line, several
+from earmark.api.options import (
+    SEED,
+    JudgeOptions,
+    ScoringOptions,
+    as_list,
+    checked_options,
+    command_line,
+)
 from earmark.api.parts import sliced
 from earmark.api.run import Systems, resolve_systems
 from earmark.data.load import Dataset
@@ -40,7 +47,7 @@ from earmark.tasks.registry import make_task
 _LARGEST_DOWNLOAD = 50_000_000
 
 
-def judge_pairs(data: str | Path, systems: Systems, **options: Unpack[Judging]) -> Report:
+def judge_pairs(data: str | Path, systems: Systems, **options: Unpack[JudgeOptions]) -> Report:
     """Have each chat system judge the pairs, as each of `judges` (TRACE, by default).
 
     `data` is a pairs file, a suite's name, or a manifest or folder of prompts. Prompts need
@@ -50,11 +57,13 @@ def judge_pairs(data: str | Path, systems: Systems, **options: Unpack[Judging]) 
     return judge_with(data, systems, options, Progress())
 
 
-def judge_with(data: str | Path, systems: Systems, options: Judging, progress: Progress) -> Report:
-    options = checked(options, Judging)
+def judge_with(
+    data: str | Path, systems: Systems, options: JudgeOptions, progress: Progress
+) -> Report:
+    options = checked_options(options, JudgeOptions)
     settings = call_settings(options, options.get("seed", SEED), progress)
     chats, models = resolve_systems(systems), models_of(options)
-    kinds, ablate = several(options.get("judges")) or ["trace"], several(options.get("ablate"))
+    kinds, ablate = as_list(options.get("judges")) or ["trace"], as_list(options.get("ablate"))
     protocol = options.get("protocol", "default")
     judges = make_judges(chats, kinds, models.blueprint(protocol), ablate=ablate, protocol=protocol)
     if settings.budget is not None:
@@ -88,7 +97,7 @@ def judge_with(data: str | Path, systems: Systems, options: Judging, progress: P
 
 
 def _speak(
-    data: str | Path, options: Judging, judges: Mapping[str, AnySystem], settings: Settings
+    data: str | Path, options: JudgeOptions, judges: Mapping[str, AnySystem], settings: Settings
 ) -> Stage:
     """Make the assistants' replies, once it is sure that they could then be judged."""
     if not (planned := judge_parts(data, options)):
@@ -108,7 +117,7 @@ def _speak(
     return record, analyses
 
 
-def judge_parts(data: str | Path, options: Judging, spoken: Trial | None = None) -> list[Part]:
+def judge_parts(data: str | Path, options: JudgeOptions, spoken: Trial | None = None) -> list[Part]:
     """The pairs, with the task that asks about them. `spoken` has the replies that were made."""
     settings: dict[str, Any] = {"swap": False} if options.get("one_order") else {}
     settings |= {name: value for name, value in options.items() if name in ("rule", "prompt")}
@@ -119,11 +128,11 @@ def judge_parts(data: str | Path, options: Judging, spoken: Trial | None = None)
     if language := language_of(options):
         for sample in (sample for part in parts for sample in part.samples):
             sample.fields["language"] = sample.language or language
-    return sliced(parts, Scoring(by=options.get("by", ())))
+    return sliced(parts, ScoringOptions(by=options.get("by", ())))
 
 
 def _own_parts(
-    data: str | Path, options: Judging, settings: dict[str, Any], spoken: Trial | None
+    data: str | Path, options: JudgeOptions, settings: dict[str, Any], spoken: Trial | None
 ) -> list[Part]:
     if "labels" in options or "sources" in options:
         raise InputError(
@@ -143,7 +152,7 @@ def _own_parts(
     return [Part("judge", task, samples, cluster="prompt_id", notes=tuple(pairs.notes))]
 
 
-def _suite_parts(suite: str | Path, options: Judging, settings: dict[str, Any]) -> list[Part]:
+def _suite_parts(suite: str | Path, options: JudgeOptions, settings: dict[str, Any]) -> list[Part]:
     if "replies" in options or "assistants" in options:
         flag = "--replies" if "replies" in options else "--assistant"
         raise InputError(f"The suite {suite} has its own replies, so {flag} is not taken.")

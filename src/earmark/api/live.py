@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 
-from earmark.api.options import several
+from earmark.api.options import as_list
 from earmark.data.ids import is_absent
 from earmark.data.sample import Sample
 from earmark.data.spans import seconds
@@ -12,8 +12,8 @@ from earmark.errors import InputError, UnreadableAudioError, suggest
 from earmark.runner.ask import ask
 from earmark.runner.settings import Settings
 from earmark.systems.base import AnySystem, CallError, Message, Reply, Request
-from earmark.systems.live.fitness import check_end_of_turn
 from earmark.systems.live.speech_finder import SpeechFinder
+from earmark.systems.live.support import check_end_of_turn
 from earmark.tasks.base import Part
 from earmark.tasks.live.figures import SPAN
 
@@ -84,7 +84,7 @@ def swept(systems: Mapping[str, AnySystem], sweep: str | Sequence[str]) -> dict[
     """Each swept system once for each value of its end-of-turn setting, as `NAME@VALUE`."""
     values: dict[str, list[float]] = {}
     # An entry that names a system goes last, so that it overrules one that is for all.
-    for entry in sorted(several(sweep), key=lambda entry: "=" in entry):
+    for entry in sorted(as_list(sweep), key=lambda entry: "=" in entry):
         name, _, listed = entry.rpartition("=")
         if name and name not in systems:
             raise InputError(f"--sweep {entry}: no system has that name. {suggest(name, systems)}")

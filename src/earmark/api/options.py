@@ -48,7 +48,7 @@ _Sources = Annotated[
 _Store = Annotated[str | Path, Flag("DIR", "where replies and runs are kept (default: .earmark)")]
 
 
-class Loading(TypedDict, total=False):
+class DataOptions(TypedDict, total=False):
     """What the data means."""
 
     task: Annotated[
@@ -90,7 +90,7 @@ class Loading(TypedDict, total=False):
     seed: _Seed
 
 
-class Scoring(TypedDict, total=False):
+class ScoringOptions(TypedDict, total=False):
     """How replies are scored. A stored run can be scored again with any of these."""
 
     normalizer: Annotated[
@@ -121,7 +121,7 @@ class Scoring(TypedDict, total=False):
     ]
 
 
-class Deciding(TypedDict, total=False):
+class DecisionOptions(TypedDict, total=False):
     """What to ship. A stored run can be decided again with any of these."""
 
     metric: Annotated[
@@ -143,7 +143,7 @@ class Deciding(TypedDict, total=False):
     title: Annotated[str, Flag("TEXT", "the report's title")]
 
 
-class Hearing(TypedDict, total=False):
+class ConditionOptions(TypedDict, total=False):
     """What systems hear: the conditions, and a suite's audio."""
 
     snr: Annotated[Sequence[float], Flag("20,10,5,0", "add noise at these levels, in dB", "commas")]
@@ -170,7 +170,7 @@ class Hearing(TypedDict, total=False):
     sources: _Sources
 
 
-class Calling(TypedDict, total=False):
+class RequestOptions(TypedDict, total=False):
     """How the calls are made."""
 
     store: _Store
@@ -185,11 +185,11 @@ class Calling(TypedDict, total=False):
     until_decided: Annotated[bool, Flag(None, "stop asking a system once its rank is settled")]
 
 
-PLANNING = ("dry_run", "until_decided")
-"""The options of `Calling` that only a comparison can use."""
+COMPARISON_ONLY = ("dry_run", "until_decided")
+"""The options of `RequestOptions` that only a comparison can use."""
 
 
-class Extracting(TypedDict, total=False):
+class ExtractorOptions(TypedDict, total=False):
     """How blueprints are made. `Models` says what each model may be."""
 
     transcriber: Annotated["str | System", Flag("SYSTEM", "default: whisper:base")]
@@ -206,7 +206,7 @@ class Extracting(TypedDict, total=False):
     protocol: _Protocol
 
 
-class Pairing(TypedDict, total=False):
+class PairOptions(TypedDict, total=False):
     """Which pairs of spoken replies are judged or labelled."""
 
     replies: Annotated[
@@ -221,17 +221,17 @@ class Pairing(TypedDict, total=False):
     seed: _Seed
 
 
-class Reading(Loading, Scoring, total=False):
+class InputOptions(DataOptions, ScoringOptions, total=False):
     """What the data means, and how replies to it are scored."""
 
 
-class Keeping(Reading, Deciding, total=False):
+class ScoreOptions(InputOptions, DecisionOptions, total=False):
     """The options of `earmark score`."""
 
     store: Annotated[str | Path, Flag("DIR", "keep the run there, for `report` and `gate`")]
 
 
-class Rescoring(Scoring, Deciding, total=False):
+class RescoreOptions(ScoringOptions, DecisionOptions, total=False):
     """How a stored run is scored or decided again."""
 
     references: Annotated[
@@ -240,13 +240,13 @@ class Rescoring(Scoring, Deciding, total=False):
     history: Annotated[bool, Flag(None, "add each system's figure in the store's other runs")]
 
 
-class Reopening(Rescoring, total=False):
+class ReportOptions(RescoreOptions, total=False):
     """The options of `earmark report`."""
 
     store: _Store
 
 
-class Asking(Reading, Hearing, total=False):
+class PartOptions(InputOptions, ConditionOptions, total=False):
     """What systems are asked, and what they hear. The options of `earmark export`."""
 
     prompt: Annotated[str, Flag("TEMPLATE", "your own prompt, with {column} placeholders")]
@@ -255,7 +255,7 @@ class Asking(Reading, Hearing, total=False):
     ]
 
 
-class Running(Asking, Deciding, Calling, total=False):
+class RunOptions(PartOptions, DecisionOptions, RequestOptions, total=False):
     """The options of `earmark run`."""
 
     controls: Annotated[
@@ -279,11 +279,11 @@ class Running(Asking, Deciding, Calling, total=False):
     ]
 
 
-class Measuring(Extracting, Calling, total=False):
+class BlueprintOptions(ExtractorOptions, RequestOptions, total=False):
     """The options of `earmark blueprint`."""
 
 
-class Judging(Pairing, Extracting, Calling, total=False):
+class JudgeOptions(PairOptions, ExtractorOptions, RequestOptions, total=False):
     """The options of `earmark judge`."""
 
     assistants: Annotated[
@@ -319,7 +319,7 @@ class Judging(Pairing, Extracting, Calling, total=False):
     sources: _Sources
 
 
-class Making(Calling, total=False):
+class NewManifestOptions(RequestOptions, total=False):
     """How a new manifest is written."""
 
     overwrite: Annotated[bool, Flag(None, "replace FILE if it exists")]
@@ -328,7 +328,7 @@ class Making(Calling, total=False):
     columns: _Columns
 
 
-class Questioning(Making, total=False):
+class QuestionsOptions(NewManifestOptions, total=False):
     """The options of `earmark questions`."""
 
     group: Annotated[str, Flag("COL", "the column that names each row's call or meeting")]
@@ -336,7 +336,7 @@ class Questioning(Making, total=False):
     per_window: Annotated[int, Flag("N", "questions on each (default: 3)")]
 
 
-class Choosing(Making, total=False):
+class ChoicesOptions(NewManifestOptions, total=False):
     """The options of `earmark choices`."""
 
     target: Annotated[str, Flag("COL", "the column of truth (default: label)")]
@@ -344,7 +344,7 @@ class Choosing(Making, total=False):
     options: Annotated[int, Flag("N", "from 2 to 10 (default: 4)")]
 
 
-def checked(options: Mapping[str, Any], known: type) -> Any:
+def checked_options(options: Mapping[str, Any], known: type) -> Any:
     """The options that were really given. A wrong name or type is an `InputError`."""
     from earmark.settings import check_setting
 
@@ -359,7 +359,7 @@ def checked(options: Mapping[str, Any], known: type) -> Any:
     return given
 
 
-def several(value: str | Path | Iterable[Any] | None) -> list[Any]:
+def as_list(value: str | Path | Iterable[Any] | None) -> list[Any]:
     """One name, or many."""
     return [value] if isinstance(value, str | Path) else list(value or ())
 
@@ -368,7 +368,12 @@ def command_line(
     command: str, data: Data, flag: str, names: Iterable[str], options: Mapping[str, Any]
 ) -> str:
     """The command that repeats a run, whether it began in a shell or in Python."""
-    known = {"run": Running, "score": Keeping, "report": Reopening, "judge": Judging}[command]
+    known = {
+        "run": RunOptions,
+        "score": ScoreOptions,
+        "report": ReportOptions,
+        "judge": JudgeOptions,
+    }[command]
     flags = {name: own for name, (_, own) in declared(known).items()}
     place = str(data) if isinstance(data, str | Path) else "DATA"
     words = ["earmark", command, f"./{place}" if place.startswith("-") else place]

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from earmark.api.options import SEED, Asking, Data, Scoring, several
+from earmark.api.options import SEED, Data, PartOptions, ScoringOptions, as_list
 from earmark.audio.clip import Clean, Clip, Condition
 from earmark.data.chunks import join_chunks
 from earmark.data.fields import Fields
@@ -27,14 +27,14 @@ _NOT_FOR_SUITES = ("task", "target", "columns", "language", "channel", "replies"
 
 
 def make_parts(
-    data: Data, options: Asking, outputs: Sequence[str] = (), folder: Path = _HERE
+    data: Data, options: PartOptions, outputs: Sequence[str] = (), folder: Path = _HERE
 ) -> list[Part]:
     """The parts of a suite, or the one part of a manifest. `outputs` are columns of replies."""
     return parts_and_columns(data, options, outputs, folder)[0]
 
 
 def parts_and_columns(
-    data: Data, options: Asking, outputs: Sequence[str], folder: Path = _HERE
+    data: Data, options: PartOptions, outputs: Sequence[str], folder: Path = _HERE
 ) -> tuple[list[Part], dict[str, str]]:
     """The parts, and the field that holds each of `outputs`, since reading may rename a column."""
     from earmark.suites.catalog import is_suite
@@ -60,7 +60,7 @@ def parts_and_columns(
 
 
 def read(
-    data: Data, options: Asking, outputs: Sequence[str], *, audio: bool, folder: Path = _HERE
+    data: Data, options: PartOptions, outputs: Sequence[str], *, audio: bool, folder: Path = _HERE
 ) -> Dataset:
     task = task_class(options.get("task", "transcribe"))
     target = options.get("target") or task.target
@@ -84,7 +84,7 @@ def read(
         target=target or None,
         optional=optional,
         outputs=outputs,
-        replies=several(options.get("replies")),
+        replies=as_list(options.get("replies")),
         audio=audio,
         channel=options.get("channel"),
         language=language,
@@ -92,7 +92,7 @@ def read(
     )
 
 
-def _read_options(options: Asking) -> ReadOptions:
+def _read_options(options: PartOptions) -> ReadOptions:
     protocol = protocol_named(options.get("protocol", "default"))
     as_written = options.get("settings", {}).get("as_written") or protocol.as_written
     task = task_class(options.get("task", "transcribe"))
@@ -101,11 +101,11 @@ def _read_options(options: Asking) -> ReadOptions:
         conversations=task.target == "turns",
         as_written=bool(as_written),
         encoding=options.get("encoding"),
-        fields=Fields(several(options.get("field"))),
+        fields=Fields(as_list(options.get("field"))),
     ).assuming(options.get("assume", {}))
 
 
-def make_part(dataset: Dataset, options: Asking) -> Part:
+def make_part(dataset: Dataset, options: PartOptions) -> Part:
     kind, seed = options.get("task", "transcribe"), options.get("seed", SEED)
     notes = list(dataset.notes)
     settings = task_settings(options, notes, dataset.samples)
@@ -137,7 +137,7 @@ def _chunk_columns(samples: Sequence[Sample], task: Task) -> tuple[str, str] | N
 
 
 def task_settings(
-    options: Asking, notes: list[str], samples: Sequence[Sample] = ()
+    options: PartOptions, notes: list[str], samples: Sequence[Sample] = ()
 ) -> dict[str, Any]:
     """The task's settings that the user gave, with files read. `notes` gets what was assumed."""
     given: dict[str, Any] = dict(options)
@@ -170,10 +170,10 @@ def task_settings(
     return settings
 
 
-def sliced(parts: Sequence[Part], options: Scoring) -> list[Part]:
+def sliced(parts: Sequence[Part], options: ScoringOptions) -> list[Part]:
     """The parts with `by` and `cluster` added to those that have the columns."""
     parts = list(parts)
-    wanted = [("by", entry) for entry in several(options.get("by"))]
+    wanted = [("by", entry) for entry in as_list(options.get("by"))]
     wanted += [("cluster", options["cluster"])] if "cluster" in options else []
     for option, entry in wanted:
         errors = []
@@ -198,7 +198,7 @@ def _columns(samples: Sequence[Sample], entry: str, *, several: bool) -> str:
     return entry if entry == "id" else column(samples, entry)
 
 
-def _suite_parts(suite: str | Path, options: Asking) -> list[Part]:
+def _suite_parts(suite: str | Path, options: PartOptions) -> list[Part]:
     from earmark.suites.build import build
 
     for name in _NOT_FOR_SUITES:
@@ -221,7 +221,7 @@ def _suite_parts(suite: str | Path, options: Asking) -> list[Part]:
     return sliced([replace(part, notes=(*part.notes, *notes)) for part in parts], options)
 
 
-def _noise(options: Asking) -> list[Clip] | None:
+def _noise(options: PartOptions) -> list[Clip] | None:
     if "noise" not in options:
         return None
     from earmark.audio.conditions import noise_clips
@@ -229,7 +229,7 @@ def _noise(options: Asking) -> list[Clip] | None:
     return noise_clips(Path(options["noise"]))
 
 
-def _conditions(options: Asking, noise: list[Clip] | None) -> tuple[Condition, ...] | None:
+def _conditions(options: PartOptions, noise: list[Clip] | None) -> tuple[Condition, ...] | None:
     given: dict[str, Any] = {name: value for name in _CONDITIONS if (value := options.get(name))}
     if not given:
         return None

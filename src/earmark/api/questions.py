@@ -5,8 +5,14 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from earmark.api.evaluate import call_settings
-from earmark.api.making import Made, Manifest, Model, Writer, read
-from earmark.api.options import SEED, Questioning, checked
+from earmark.api.new_manifest import (
+    ItemWriter,
+    ManifestFile,
+    ManifestResult,
+    WriterModel,
+    read_dataset,
+)
+from earmark.api.options import SEED, QuestionsOptions, checked_options
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.hashing import digest, draw
 from earmark.runner.settings import Progress
@@ -19,24 +25,24 @@ PATIENCE = 32
 
 def questions(
     data: str | Path,
-    system: Model,
+    system: WriterModel,
     to: str | Path,
     *,
     progress: Progress | None = None,
-    **options: Unpack[Questioning],
-) -> Made:
+    **options: Unpack[QuestionsOptions],
+) -> ManifestResult:
     """Write a manifest of up to `limit` model-labelled questions, for the `answer` task."""
-    options = checked(options, Questioning)
+    options = checked_options(options, QuestionsOptions)
     limit, seed = options.get("limit"), options.get("seed", SEED)
     per_window, words = options.get("per_window", 3), options.get("words", 200)
     for name, value in (("limit", limit), ("per-window", per_window), ("words", words)):
         if value is not None and value < 1:
             raise InputError(f"--{name} must be 1 or more, not {value}.")
     settings = call_settings(options, seed, progress)
-    manifest = Manifest(to, data, options.get("overwrite", False))
-    made = Made(manifest.path)
-    writer = Writer(system, settings, made)
-    dataset = read(data, options.get("columns"), "text")
+    manifest = ManifestFile(to, data, options.get("overwrite", False))
+    made = ManifestResult(manifest.path)
+    writer = ItemWriter(system, settings, made)
+    dataset = read_dataset(data, options.get("columns"), "text")
     made.notes += dataset.notes
     found = windows(dataset.samples, words, options.get("group"))
     queue = sorted(found, key=lambda w: draw(seed, w.id))
@@ -57,7 +63,11 @@ def questions(
 
 
 def _round(
-    batch: list[Window], count: int, writer: Writer, manifest: Manifest, made: Made
+    batch: list[Window],
+    count: int,
+    writer: ItemWriter,
+    manifest: ManifestFile,
+    made: ManifestResult,
 ) -> list[dict[str, Any]]:
     audio = {}
     for window in batch:

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import orjson
 
-from earmark.api.options import Asking
+from earmark.api.options import PartOptions
 from earmark.api.parts import read
 from earmark.data import limits
 from earmark.data.load import Dataset, column
@@ -21,13 +21,13 @@ from earmark.tasks.base import Part
 from earmark.tasks.drafted import ORIGIN
 from earmark.text.prose import counted
 
-READING = ("columns", "language", "channel", "assume", "encoding", "protocol")
+READ_OPTIONS = ("columns", "language", "channel", "assume", "encoding", "protocol")
 """The options of a run that say how its data is read."""
 
 
 def corrected(parts: Sequence[Part], file: str | Path, options: Mapping[str, Any]) -> list[Part]:
     """The file may hold every row, or only those that were corrected. Rows are joined by id."""
-    reading = {name: options[name] for name in READING if name in options}
+    reading = {name: options[name] for name in READ_OPTIONS if name in options}
     if _is_from_review(Path(file)):  # It has earmark's own columns, whatever the run's data had.
         reading = {name: reading[name] for name in reading.keys() & {"protocol"}}
     found, errors = [], []
@@ -37,7 +37,9 @@ def corrected(parts: Sequence[Part], file: str | Path, options: Mapping[str, Any
         mapping = reading.get("columns", {}).items()
         own["columns"] = {k: v for k, v in mapping if v or k != part.task.target}
         try:
-            found.append(_with_truth(part, read(file, cast(Asking, own), (), audio=True), file))
+            found.append(
+                _with_truth(part, read(file, cast(PartOptions, own), (), audio=True), file)
+            )
         except InputError as error:  # The file may be for another part of a suite.
             errors.append(_without_flags(str(error), part.task.target))
             found.append(part)

@@ -12,7 +12,7 @@ from typing import Any, Unpack
 import numpy as np
 import orjson
 
-from earmark.api.options import Deciding, Rescoring, checked, command_line
+from earmark.api.options import DecisionOptions, RescoreOptions, checked_options, command_line
 from earmark.api.rescore import rescored
 from earmark.data.encoding import read_text
 from earmark.errors import EarmarkError, InputError
@@ -34,13 +34,16 @@ from earmark.text.prose import counted
 from earmark.version import __version__
 
 _MAKERS = ("earmark.api.parts:make_parts", "earmark.api.judge:judge_parts")
-_OF_THE_FIGURES = {"maximum", "minimum", "volume", "title"}
+_NEED_NO_REPLIES = {"maximum", "minimum", "volume", "title"}
 """The options that need no replies."""
 _PATHS = ("keywords", "replacements", "replies", "noise", "sources", "labels")
 
 
 def reopen(
-    run: str | Path | None = None, *, store: str | Path = ".earmark", **options: Unpack[Rescoring]
+    run: str | Path | None = None,
+    *,
+    store: str | Path = ".earmark",
+    **options: Unpack[RescoreOptions],
 ) -> Report:
     """A stored run by its id or the start of it (the newest by default), or a `--json` file.
 
@@ -48,10 +51,10 @@ def reopen(
     That makes no request, and needs neither the audio nor the manifest. Options such as
     `maximum={"latency_p95": 1}` are laid over the run's own, and it is decided again.
     """
-    given = checked(options, Rescoring)
+    given = checked_options(options, RescoreOptions)
     wants_history = given.pop("history", False)
     if run is not None and (Path(run).is_file() or Path(run).suffix == ".json"):
-        if wants_history or given.keys() - _OF_THE_FIGURES:
+        if wants_history or given.keys() - _NEED_NO_REPLIES:
             raise InputError(
                 f"{run} holds figures and no replies. To rescore, to change the metric or a price, "
                 "or for a history, name a stored run."
@@ -63,7 +66,7 @@ def reopen(
     return report
 
 
-def _stored(run: str | None, store: str | Path, given: Rescoring) -> Report:
+def _stored(run: str | None, store: str | Path, given: RescoreOptions) -> Report:
     with Store(store, create=False) as opened:
         name = opened.find_run(run)
         stored: Document = orjson.loads(opened.result(name))
@@ -74,10 +77,10 @@ def _stored(run: str | None, store: str | Path, given: Rescoring) -> Report:
         with Store(folder, create=False) as again:
             return runs.load(again, name, header)
 
-    finder = _finder(header["origin"], load)
-    if given.keys() <= _OF_THE_FIGURES:
+    finder = _part_finder(header["origin"], load)
+    if given.keys() <= _NEED_NO_REPLIES:
         scored = cache(lambda: _analyses(load()))
-        if stored["version"] != __version__ and (moved := _scored_otherwise(stored, scored())):
+        if stored["version"] != __version__ and (moved := _count_changed_scores(stored, scored())):
             stored["notes"].append(
                 f"These are the figures that earmark {stored['version']} stored. Today's rules "
                 f"count {counted(moved, 'answer')} otherwise, and the items and the page's samples "
@@ -103,9 +106,9 @@ def _stored(run: str | None, store: str | Path, given: Rescoring) -> Report:
     return Report(document, lambda: analyses, finder)
 
 
-def _add_history(document: Document, store: str | Path, given: Rescoring) -> None:
+def _add_history(document: Document, store: str | Path, given: RescoreOptions) -> None:
     """The newest runs that share a system with this one, scored as this one was asked to be."""
-    scoring: Any = {n: v for n, v in given.items() if n not in Deciding.__annotations__}
+    scoring: Any = {n: v for n, v in given.items() if n not in DecisionOptions.__annotations__}
     found = {document["run"]: document}
     with Store(store, create=False) as opened:
         order = [run.id for run in opened.runs()]
@@ -121,7 +124,7 @@ def _add_history(document: Document, store: str | Path, given: Rescoring) -> Non
     document["history"] = list(history(document, [found[n] for n in order[::-1] if n in found]))
 
 
-def _decided(document: Document, given: Rescoring) -> Document:
+def _decided(document: Document, given: RescoreOptions) -> Document:
     """The result under other limits, which need nothing but its figures."""
     if "title" in given:
         document["title"] = escape_bytes(given["title"])
@@ -140,7 +143,7 @@ def _analyses(record: Record) -> list[Analysis]:
     return analyse(trials, record.origin["seed"], record.origin["missing"])
 
 
-def _scored_otherwise(stored: Document, analyses: Sequence[Analysis]) -> int:
+def _count_changed_scores(stored: Document, analyses: Sequence[Analysis]) -> int:
     """How many replies get other counts today than they have in the stored result."""
     moved = 0
     for part, analysis in zip(stored["parts"], analyses, strict=False):
@@ -150,7 +153,9 @@ def _scored_otherwise(stored: Document, analyses: Sequence[Analysis]) -> int:
     return moved
 
 
-def _finder(origin: dict[str, Any], load: Callable[[], Record]) -> Callable[[Trial], Part | None]:
+def _part_finder(
+    origin: dict[str, Any], load: Callable[[], Record]
+) -> Callable[[Trial], Part | None]:
     """A way back to the audio of a stored run, which keeps none but the replies that it made."""
 
     @cache

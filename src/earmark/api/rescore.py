@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from earmark.api.options import Asking, Rescoring
+from earmark.api.options import PartOptions, RescoreOptions
 from earmark.api.parts import sliced, task_settings
 from earmark.api.references import corrected
 from earmark.errors import InputError
@@ -16,14 +16,16 @@ _STALE = re.compile(r"The references hold [\d,]+ tags? ")
 """earmark 0.1 stored this note with the run. It is now written afresh at each scoring."""
 
 
-def rescored(parts: Sequence[Part], options: Rescoring, origin: Mapping[str, Any]) -> list[Part]:
+def rescored(
+    parts: Sequence[Part], options: RescoreOptions, origin: Mapping[str, Any]
+) -> list[Part]:
     notes: list[str] = []
     samples = [
         sample for part in parts if part.task.kind == "conversation" for sample in part.samples
     ]
     reading = origin["arguments"][1] if "arguments" in origin else origin.get("reading", {})
     assumed = {"assume": reading.get("assume", {})}
-    wanted = task_settings(cast(Asking, {**assumed, **options}), notes, samples)
+    wanted = task_settings(cast(PartOptions, {**assumed, **options}), notes, samples)
     if "protocol" in options:
         wanted["protocol"] = options["protocol"]
     for name in wanted:

@@ -15,7 +15,7 @@ from earmark.review.spot_review import SpotReview
 from earmark.runner.ask import ask
 from earmark.runner.settings import Progress
 from earmark.systems.base import Message, Request
-from earmark.systems.cascade import TRANSCRIBE
+from earmark.systems.composites.cascade import TRANSCRIBE
 from earmark.systems.registry import resolve
 from earmark.text.segment import Segment
 

@@ -7,7 +7,7 @@ from typing import Any, Unpack, cast
 
 from earmark.api.evaluate import call_settings, evaluate, repeats_of
 from earmark.api.live import swept, with_speech_spans
-from earmark.api.options import SEED, Asking, Data, Running, checked, command_line
+from earmark.api.options import SEED, Data, PartOptions, RunOptions, checked_options, command_line
 from earmark.api.parts import parts_and_columns
 from earmark.errors import InputError
 from earmark.report.criteria import Criteria
@@ -17,8 +17,8 @@ from earmark.suites.catalog import is_suite
 from earmark.suites.comparison import Comparison, read_comparison
 from earmark.suites.downloads import announce
 from earmark.systems.base import AnySystem, Composite, System
-from earmark.systems.cascade import Cascade, NoAudio, leaves, listens
-from earmark.systems.column import Column, Reference
+from earmark.systems.column import ColumnSystem, ReferenceSystem
+from earmark.systems.composites.cascade import Cascade, NoAudio, leaves, listens
 from earmark.systems.registry import resolve
 
 Given = str | System | Callable[..., Any]
@@ -27,7 +27,7 @@ Systems = Given | Iterable[Given] | Mapping[str, Given]
 _TRANSCRIBER = "whisper:base"
 
 
-def run(data: Data, systems: Systems | None = None, **options: Unpack[Running]) -> Report:
+def run(data: Data, systems: Systems | None = None, **options: Unpack[RunOptions]) -> Report:
     """Have each system answer each sample, and say which is better.
 
     `systems` are names such as `"whisper:base"`, or a mapping from names of your own to those, to
@@ -39,8 +39,10 @@ def run(data: Data, systems: Systems | None = None, **options: Unpack[Running]) 
     return run_with(data, systems, options, Progress())
 
 
-def run_with(data: Data, systems: Systems | None, options: Running, progress: Progress) -> Report:
-    options = checked(options, Running)
+def run_with(
+    data: Data, systems: Systems | None, options: RunOptions, progress: Progress
+) -> Report:
+    options = checked_options(options, RunOptions)
     suite = isinstance(data, str | Path) and is_suite(str(data))
     file = read_comparison(str(data)) if suite else Comparison()
     given = _named(file.systems if systems is None else systems)
@@ -54,15 +56,15 @@ def run_with(data: Data, systems: Systems | None, options: Running, progress: Pr
     if systems is not None:  # The file's prices may be of systems that are now left out.
         own = replace(own, prices={name: usd for name, usd in own.prices.items() if name in given})
     merged = file.options | {"prices": None} | options | own.updated(options).given()
-    options = checked(merged, Running)
+    options = checked_options(merged, RunOptions)
     options = _with_live_setting(options)
     settings = call_settings(options, options.get("seed", SEED), progress)
-    columns = [leaf for s in chosen.values() for leaf in leaves(s) if type(leaf) is Column]
+    columns = [leaf for s in chosen.values() for leaf in leaves(s) if type(leaf) is ColumnSystem]
     outputs = list(dict.fromkeys(leaf.column for leaf in columns))
     parts, fields = parts_and_columns(data, options, outputs)
     for leaf in columns:
         leaf.column = fields.get(leaf.column, leaf.column)
-    parts[0] = replace(parts[0], notes=(*parts[0].notes, *cautions(chosen)))
+    parts[0] = replace(parts[0], notes=(*parts[0].notes, *reuse_warnings(chosen)))
     if controls := options.get("controls"):
         guessable = any(part.task.guessable for part in parts)
         chosen = _with_controls(chosen, controls, guessable)
@@ -76,7 +78,7 @@ def run_with(data: Data, systems: Systems | None, options: Running, progress: Pr
     if any(map(listens, chosen.values())):
         announce(parts)
         parts = [with_speech_spans(p, settings) if p.task.live_mode else p for p in parts]
-    asking = {name: value for name, value in options.items() if name in Asking.__annotations__}
+    asking = {name: value for name, value in options.items() if name in PartOptions.__annotations__}
     origin = {"make": "earmark.api.parts:make_parts", "arguments": [data, asking, outputs]}
     return evaluate(
         [replace(part, repeat=repeat) for repeat in repeats_of(options) for part in parts],
@@ -89,7 +91,7 @@ def run_with(data: Data, systems: Systems | None, options: Running, progress: Pr
     )
 
 
-def _with_live_setting(options: Running) -> Running:
+def _with_live_setting(options: RunOptions) -> RunOptions:
     """`--live` is a setting of the transcription task, and so reaches a suite's parts too."""
     mode = "native" if options.get("live") is True else options.get("live")
     if "sweep" in options and mode != "native":
@@ -136,7 +138,7 @@ def _system(
         return system
     if not callable(system) or isinstance(system, type):
         raise InputError(f"A system is PROVIDER:MODEL, a function or a System; not {system!r}.")
-    from earmark.systems.function import GivenFunction
+    from earmark.systems.python.given_function import GivenFunction
 
     try:
         return GivenFunction(name, system)
@@ -144,7 +146,7 @@ def _system(
         raise InputError(f"system {name!r}: {error}") from error
 
 
-def cautions(chosen: Mapping[str, AnySystem]) -> Iterator[str]:
+def reuse_warnings(chosen: Mapping[str, AnySystem]) -> Iterator[str]:
     for name, system in chosen.items():
         if unwatched := getattr(system, "unwatched", None):
             yield (
@@ -171,7 +173,7 @@ def _with_controls(
             added[f"{transcriber}+{model}"] = Cascade(listener, reader)
         else:
             continue
-        controls: dict[str, AnySystem] = {f"reference+{model}": Cascade(Reference(), reader)}
+        controls: dict[str, AnySystem] = {f"reference+{model}": Cascade(ReferenceSystem(), reader)}
         if guessable:
             controls[f"no-audio+{model}"] = NoAudio(reader)
         for control in controls.values():

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from earmark.api.conclude import conclude, with_criteria
-from earmark.api.options import SEED, Data, Keeping, checked, command_line, several
+from earmark.api.options import SEED, Data, ScoreOptions, as_list, checked_options, command_line
 from earmark.api.parts import make_part, read
-from earmark.api.references import READING
+from earmark.api.references import READ_OPTIONS
 from earmark.data.packed import Lazy
 from earmark.data.samples import values
 from earmark.errors import InputError
@@ -21,7 +21,7 @@ from earmark.writing import can_write
 
 
 def score(
-    data: Data, outputs: str | Path | Iterable[str | Path] = (), **options: Unpack[Keeping]
+    data: Data, outputs: str | Path | Iterable[str | Path] = (), **options: Unpack[ScoreOptions]
 ) -> Report:
     """Score each of `outputs`, a column of `data` or a file of replies, against the truth.
 
@@ -32,11 +32,14 @@ def score(
 
 
 def score_with(
-    data: Data, outputs: str | Path | Iterable[str | Path], options: Keeping, spare: Path | None
+    data: Data,
+    outputs: str | Path | Iterable[str | Path],
+    options: ScoreOptions,
+    spare: Path | None,
 ) -> Report:
     """Without `store`, a run that lacks references is kept in `spare`, for `earmark review`."""
-    given = checked(options, Keeping)
-    names = [str(output) for output in several(outputs)]
+    given = checked_options(options, ScoreOptions)
+    names = [str(output) for output in as_list(outputs)]
     dataset = read(data, given, names, audio=False)
     part = make_part(dataset, given)
     if part.task.live_mode:
@@ -55,7 +58,7 @@ def score_with(
         trial.answers[name, "clean"] = _Written(name, values(part.samples, column), turns)
     seed, missing = given.get("seed", SEED), given.get("missing", "skip")
     record = Record([trial], origin={"seed": seed, "missing": missing} | wishes)
-    record.origin["reading"] = {name: given[name] for name in READING if name in given}
+    record.origin["reading"] = {name: given[name] for name in READ_OPTIONS if name in given}
     command = command_line("score", data, "--output", names, given)
     analysis, store = Analysis(trial, seed, missing), given.get("store")
     if store is None and spare and any(s.unreferenced.any() for s in analysis.sheets.values()):

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from earmark.api.options import PLANNING, Measuring
+from earmark.api.options import COMPARISON_ONLY, BlueprintOptions
 from earmark.cli import flags
 from earmark.cli.output import INCOMPLETE, write_json
 
@@ -12,7 +12,7 @@ from earmark.cli.output import INCOMPLETE, write_json
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Prints one line of JSON for each clip."
     parser.add_argument("audio", nargs="+", metavar="CLIP", help="audio files, or folders of them")
-    flags.add(parser, Measuring, without=PLANNING)
+    flags.add(parser, BlueprintOptions, without=COMPARISON_ONLY)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -21,7 +21,7 @@ def execute(args: argparse.Namespace) -> int:
     from earmark.report.harmless import harmless
 
     with progress() as shown:
-        found = blueprints_with(args.audio, flags.options(args, Measuring), shown)
+        found = blueprints_with(args.audio, flags.options(args, BlueprintOptions), shown)
     for blueprint in found:
         write_json(json.dumps(blueprint, ensure_ascii=False))
     errors = dict.fromkeys(blueprint["error"] for blueprint in found if "error" in blueprint)

@@ -2,22 +2,22 @@
 
 import argparse
 
-from earmark.api.options import Choosing
-from earmark.cli import flags, making
+from earmark.api.options import ChoicesOptions
+from earmark.cli import flags, new_manifest
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "earmark choices DATA --to FILE [-s MODEL] [flags]"
     add = parser.add_argument
     add("-s", "--system", metavar="MODEL", help="writes wrong options (default: other labels)")
-    making.add_making(parser, Choosing)
+    new_manifest.add_flags(parser, ChoicesOptions)
 
 
 def execute(args: argparse.Namespace) -> int:
     from earmark.api.choices import choices
     from earmark.cli.progress import progress
 
-    options = flags.options(args, Choosing)
-    with making.guarded_manifest(args), progress() as shown:
+    options = flags.options(args, ChoicesOptions)
+    with new_manifest.guarded_manifest(args), progress() as shown:
         made = choices(args.data, args.to, system=args.system, progress=shown, **options)
-    return making.show(made, "model-labelled item" if args.system else "item", "choose")
+    return new_manifest.show(made, "model-labelled item" if args.system else "item", "choose")

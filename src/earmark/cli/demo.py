@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from earmark.api.options import Running
+from earmark.api.options import RunOptions
 from earmark.cli import flags
 from earmark.cli.output import guarded, show
 from earmark.errors import InputError
@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="only copy the clips and their manifest there, to try other commands on",
     )
-    flags.add(parser, Running, without=Running.__annotations__.keys() - {"limit", "store"})
+    flags.add(parser, RunOptions, without=RunOptions.__annotations__.keys() - {"limit", "store"})
     flags.add_output(parser)
 
 
@@ -44,7 +44,7 @@ def execute(args: argparse.Namespace) -> int:
     from earmark.cli.progress import progress
 
     words = sys.stderr if args.json else sys.stdout
-    options = flags.options(args, Running) | {"snr": [10, 0]}
+    options = flags.options(args, RunOptions) | {"snr": [10, 0]}
     with guarded(args):
         print(_OPENING, file=words, flush=True)
         with progress() as shown:

@@ -4,7 +4,7 @@ import argparse
 import shlex
 import sys
 
-from earmark.api.options import Asking, Scoring
+from earmark.api.options import PartOptions, ScoringOptions
 from earmark.cli import flags
 from earmark.cli.output import INCOMPLETE
 
@@ -13,15 +13,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help="a manifest, a folder, hf:NAME, or a suite's name")
     add("--to", required=True, metavar="FOLDER", help="a new or empty folder")
-    unused = Scoring.__annotations__.keys() - {"encoding", "protocol", "settings"}
-    flags.add(parser, Asking, without={*unused, "prompt", "grader"})
+    unused = ScoringOptions.__annotations__.keys() - {"encoding", "protocol", "settings"}
+    flags.add(parser, PartOptions, without={*unused, "prompt", "grader"})
 
 
 def execute(args: argparse.Namespace) -> int:
     from earmark.api.export import export
     from earmark.report.harmless import harmless
 
-    exported = export(args.data, args.to, **flags.options(args, Asking))
+    exported = export(args.data, args.to, **flags.options(args, PartOptions))
     for line in (*exported.notes, *(f"unreadable: {cause}" for cause in exported.unreadable)):
         print(harmless(line), file=sys.stderr)
     if exported.manifests:

@@ -7,20 +7,28 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from earmark.api.flag import Flag, declared
-from earmark.api.options import Calling, Deciding, Extracting, Hearing, Loading, Pairing, Scoring
+from earmark.api.options import (
+    ConditionOptions,
+    DataOptions,
+    DecisionOptions,
+    ExtractorOptions,
+    PairOptions,
+    RequestOptions,
+    ScoringOptions,
+)
 
 _SECTIONS: dict[type, tuple[str, ...]] = {
-    Loading: ("the data",),
-    Scoring: ("scoring",),
-    Deciding: ("the decision",),
-    Hearing: ("conditions and suites",),
-    Pairing: ("the pairs",),
-    Extracting: (
+    DataOptions: ("the data",),
+    ScoringOptions: ("scoring",),
+    DecisionOptions: ("the decision",),
+    ConditionOptions: ("conditions and suites",),
+    PairOptions: ("the pairs",),
+    ExtractorOptions: (
         "the blueprint",
         "A MODEL is a folder or a name on the hub, after funasr: or speechbrain: if it needs that "
         "package, or else a python: function. `none` leaves its field absent.",
     ),
-    Calling: ("requests",),
+    RequestOptions: ("requests",),
 }
 """The headings of `--help`. An option of none of these classes comes before them."""
 
@@ -58,8 +66,8 @@ def _parsing(hint: Any, flag: Flag) -> dict[str, Any]:
         "repeated": {"type": item, "action": "append"},
         "commas": {"type": names if item is str else numbers},
         "pairs": {"action": Pairs},
-        "json pairs": {"action": Settings},
-        "number pairs": {"action": Numbers},
+        "json pairs": {"action": JsonPairs},
+        "number pairs": {"action": NumberPairs},
     }
     return {"metavar": flag.metavar} | forms[flag.many]
 
@@ -148,7 +156,7 @@ class Pairs(argparse.Action):
         return value
 
 
-class Numbers(Pairs):
+class NumberPairs(Pairs):
     """A value is a number, a percentage or `none`. A system's name may hold an = itself."""
 
     def split(self, text: str) -> tuple[str, str, str]:
@@ -165,7 +173,7 @@ class Numbers(Pairs):
             ) from None
 
 
-class Settings(Pairs):
+class JsonPairs(Pairs):
     """A value is JSON where it can be, and text otherwise."""
 
     def read(self, value: str) -> Any:

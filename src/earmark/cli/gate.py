@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from earmark.cli.flags import Numbers
+from earmark.cli.flags import NumberPairs
 from earmark.cli.output import INCOMPLETE, USAGE, guarded, write, write_json
 
 FAILED = 1
@@ -36,8 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="what to test; it may repeat (default: what the candidate is ranked by)",
     )
-    add("--max", dest="maximum", action=Numbers, metavar="NAME=X", help="fail above this")
-    add("--min", dest="minimum", action=Numbers, metavar="NAME=X", help="fail below this")
+    add("--max", dest="maximum", action=NumberPairs, metavar="NAME=X", help="fail above this")
+    add("--min", dest="minimum", action=NumberPairs, metavar="NAME=X", help="fail below this")
     add("--baseline-system", metavar="SYSTEM", help="which one, if the baseline has several")
     add("--candidate-system", metavar="SYSTEM", help="which one of several, or which assistant")
     add(

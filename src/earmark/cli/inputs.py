@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from earmark.api.flag import declared
-from earmark.api.options import Judging, Running, several
+from earmark.api.options import JudgeOptions, RunOptions, as_list
 from earmark.cli.flags import takes_path
 from earmark.data.patterns import matching
 from earmark.errors import EarmarkError
@@ -23,13 +23,13 @@ def named_by(args: argparse.Namespace) -> list[Path]:
     words: list[str] = []
     for name in {"data", "run", "outputs", *args.path_options} - {"store"}:
         value = getattr(args, name, None)
-        words += several(value.values() if isinstance(value, dict) else value)
+        words += as_list(value.values() if isinstance(value, dict) else value)
     return [config.FILE, *_paths(words)]
 
 
 def named_in(command: str) -> list[Path]:
     """The same for a stored run's command, with the source of its `python:` systems."""
-    options = (declared(Running) | declared(Judging)).values()
+    options = (declared(RunOptions) | declared(JudgeOptions)).values()
     flags = {"--output", *(flag.name for hint, flag in options if takes_path(hint))} - {"--store"}
     words: list[str] = []
     with suppress(ValueError):  # A result file may have been edited.
@@ -71,10 +71,10 @@ def _suite_files(path: Path) -> Iterator[Path]:
 
 
 def _modules(words: Iterable[str], folder: Path = Path()) -> Iterator[Path]:
-    from earmark.systems.module import Module, holds_module
+    from earmark.systems.python.source import ModuleSource, holds_module
 
     for model in (model for word in words for model in re.findall(r"python:([^+]+)", word)):
         with suppress(EarmarkError, OSError):
             name = model.rpartition(":" if ":" in model else ".")[0]
-            module = Module.find(str(folder / name) if holds_module(folder, name) else name)
+            module = ModuleSource.find(str(folder / name) if holds_module(folder, name) else name)
             yield from (module.root / file for file in module.files)

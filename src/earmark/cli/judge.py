@@ -2,7 +2,7 @@
 
 import argparse
 
-from earmark.api.options import Judging
+from earmark.api.options import JudgeOptions
 from earmark.cli import flags
 from earmark.cli.output import guarded, show
 
@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help="prompts for the assistants, a pairs file, or a suite's name")
     flags.add_systems(parser, "the chat model that judges")
-    flags.add(parser, Judging)
+    flags.add(parser, JudgeOptions)
     flags.add_output(parser)
 
 
@@ -24,5 +24,5 @@ def execute(args: argparse.Namespace) -> int:
     from earmark.cli.progress import progress
 
     with guarded(args), progress() as shown:
-        report = judge_with(args.data, args.systems, flags.options(args, Judging), shown)
+        report = judge_with(args.data, args.systems, flags.options(args, JudgeOptions), shown)
     return show(report, args)

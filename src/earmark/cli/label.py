@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earmark.api.options import SEED, Pairing
+from earmark.api.options import SEED, PairOptions
 from earmark.cli import flags, serve
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", default="labels.jsonl", metavar="FILE", help="default: labels.jsonl")
     serve.configure(parser)
     add("--summary", action="store_true", help="serve nothing: show what the labels in DATA say")
-    flags.add(parser, Pairing)
+    flags.add(parser, PairOptions)
     parser.set_defaults(seed=SEED)
 
 

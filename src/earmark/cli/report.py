@@ -5,7 +5,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earmark.api.options import Reopening
+from earmark.api.options import ReportOptions
 from earmark.cli import flags
 from earmark.cli.output import guarded, outputs_of, show, store_of, write_json
 from earmark.errors import EarmarkError
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a run's id or its start, or a --json file (default: the newest run)",
     )
     add("--list", action="store_true", help="list the stored runs")
-    flags.add(parser, Reopening)
+    flags.add(parser, ReportOptions)
     parser.set_defaults(store=".earmark")
     flags.add_output(parser)
 
@@ -35,12 +35,12 @@ def execute(args: argparse.Namespace) -> int:
     if args.list:
         return _list(args)
     with guarded(args):
-        report = reopen(args.run, **flags.options(args, Reopening))
-    _spare_its_inputs(report, args)
+        report = reopen(args.run, **flags.options(args, ReportOptions))
+    _protect_run_inputs(report, args)
     return show(report, args)
 
 
-def _spare_its_inputs(report: "Report", args: argparse.Namespace) -> None:
+def _protect_run_inputs(report: "Report", args: argparse.Namespace) -> None:
     """The inputs of the run itself are named by its command, from the folder where that ran."""
     from earmark.cli import guard, inputs
     from earmark.runner.runs import folder_of, read_header

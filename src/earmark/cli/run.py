@@ -2,7 +2,7 @@
 
 import argparse
 
-from earmark.api.options import Running
+from earmark.api.options import RunOptions
 from earmark.cli import flags
 from earmark.cli.output import guarded, show
 
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a manifest, a folder, hf:NAME, a suite's name, or a suite file",
     )
     flags.add_systems(parser, "PROVIDER:MODEL, A+B, or a name from earmark.toml", required=False)
-    flags.add(parser, Running)
+    flags.add(parser, RunOptions)
     flags.add_output(parser)
 
 
@@ -27,5 +27,5 @@ def execute(args: argparse.Namespace) -> int:
     from earmark.cli.progress import progress
 
     with guarded(args), progress() as shown:
-        report = run_with(args.data, args.systems, flags.options(args, Running), shown)
+        report = run_with(args.data, args.systems, flags.options(args, RunOptions), shown)
     return show(report, args)

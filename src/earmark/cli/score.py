@@ -3,7 +3,7 @@
 import argparse
 from typing import cast
 
-from earmark.api.options import Keeping
+from earmark.api.options import ScoreOptions
 from earmark.cli import flags
 from earmark.cli.output import guarded, show, store_of
 
@@ -20,14 +20,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="COL",
         help="one system's replies: a column, or a file or folder of its own",
     )
-    flags.add(parser, Keeping)
+    flags.add(parser, ScoreOptions)
     flags.add_output(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
     from earmark.api.score import score_with
 
-    options = cast(Keeping, flags.options(args, Keeping))
+    options = cast(ScoreOptions, flags.options(args, ScoreOptions))
     with guarded(args):
         report = score_with(args.data, args.outputs, options, store_of(args))
     return show(report, args)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from earmark.data.sample import Sample
 from earmark.errors import InputError
 from earmark.systems.base import AnySystem, Call, Composite, Message, Reply, Request
-from earmark.systems.cascade import Cascade, Voiced, leaves, listens
-from earmark.systems.column import Column, Reference
+from earmark.systems.column import ColumnSystem, ReferenceSystem
+from earmark.systems.composites.cascade import Cascade, Voiced, leaves, listens
 from earmark.text.prose import listed
 
 
@@ -32,14 +32,14 @@ class Assistant(Composite):
 
 def check(name: str, system: AnySystem, prompts: Sequence[Sample]) -> None:
     """Refuse a system that cannot speak, or that some prompt is of no use to."""
-    if isinstance(system, Column):
+    if isinstance(system, ColumnSystem):
         raise InputError(f"--assistant {name}: a column of audio files is given with --replies.")
     if not system.speaks:
         raise InputError(
             f"--assistant {name}: this system does not speak. "
             "End it with a voice, as in SYSTEM+piper:en_US-ljspeech-medium."
         )
-    if system.reads and any(isinstance(leaf, Reference) for leaf in leaves(system)):
+    if system.reads and any(isinstance(leaf, ReferenceSystem) for leaf in leaves(system)):
         raise InputError(
             f"--assistant {name}: leave out `reference+`. "
             "A system that takes no audio is given each prompt's text."

@@ -6,8 +6,8 @@ from typing import Any
 
 from earmark.audio.clip import Clip
 from earmark.judge.extractors.function import FieldFunction
-from earmark.systems.base import AnySystem, Call, Composite, Message, Reply, Request, together
-from earmark.systems.cascade import transcription_request
+from earmark.systems.base import AnySystem, Call, Composite, Message, Reply, Request, gather_replies
+from earmark.systems.composites.cascade import transcription_request
 from earmark.text.normalize import Normalizer
 from earmark.text.outcome import visible
 
@@ -67,7 +67,7 @@ class Blueprint(Composite):
         return tuple(self.extractors.values())
 
     async def compose(self, request: Request, call: Call) -> Reply:
-        replies = await together(
+        replies = await gather_replies(
             call(extractor, _request_for(name, extractor, request))
             for name, extractor in self.extractors.items()
         )

@@ -18,7 +18,7 @@ from earmark.systems.base import (
     Reply,
     Request,
     System,
-    together,
+    gather_replies,
 )
 
 JUDGES = ("trace", "transcript", "audio", "trace-short", "transcript-short")
@@ -39,7 +39,7 @@ class Reader(Composite):
     async def compose(self, request: Request, call: Call) -> Reply:
         clips = request.clips
         blueprints = [*[self.prompt] * len(clips[:-2]), *[self.replies] * len(clips[-2:])]
-        measured = await together(
+        measured = await gather_replies(
             call(b, about(c, request.language)) for b, c in zip(blueprints, clips, strict=True)
         )
         lines = (quoted(json.loads(reply.text)) for reply in measured)

@@ -8,7 +8,7 @@ from earmark.judge import differences
 from earmark.judge.blueprint import Blueprint, about
 from earmark.judge.differences import Fields
 from earmark.judge.rubric import quoted
-from earmark.systems.base import AnySystem, Call, Composite, Message, Reply, Request, together
+from earmark.systems.base import AnySystem, Call, Composite, Message, Reply, Request, gather_replies
 from earmark.text.choice import read_choice
 from earmark.text.normalize import Normalizer
 
@@ -74,7 +74,7 @@ class ShortJudge(Composite):
     async def compose(self, request: Request, call: Call) -> Reply:
         clips = request.clips
         blueprints = [*[self.prompt] * len(clips[:-2]), self.replies, self.replies]
-        measured = await together(
+        measured = await gather_replies(
             call(b, about(c, request.language)) for b, c in zip(blueprints, clips, strict=True)
         )
         *spoken, first, second = (json.loads(reply.text) for reply in measured)
@@ -89,7 +89,7 @@ class ShortJudge(Composite):
             if len(set(orders := (word(prompt, first, second), word(prompt, second, first)))) > 1
         }
         texts = [text for orders in questions.values() for text in orders]
-        answers = await together(call(self.chat, _asking(text, request)) for text in texts)
+        answers = await gather_replies(call(self.chat, _asking(text, request)) for text in texts)
         shares = {}
         for text, answer in zip(texts, answers, strict=True):
             if (share := _share_of_a(answer)) is None:

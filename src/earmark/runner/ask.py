@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from earmark.audio.clip import Cached
 from earmark.errors import EarmarkError, UnreadableAudioError
 from earmark.runner.dispatch import Dispatcher
-from earmark.runner.loop import finish
-from earmark.runner.memory import Lease, bare
+from earmark.runner.event_loop import run_to_completion
+from earmark.runner.memory import Lease, without_traceback
 from earmark.runner.plan import check_prices
 from earmark.runner.settings import Settings
 from earmark.runner.store import Store
@@ -34,7 +34,7 @@ def ask(
                     return (await dispatcher.call(system, hashed, lease)).reply
                 except (CallError, UnreadableAudioError) as error:
                     error.args = (dispatcher.keys.redact(str(error)),)
-                    return bare(error)
+                    return without_traceback(error)
                 finally:
                     lease.end()
                     settings.progress.advance(name, lease.called)
@@ -45,7 +45,7 @@ def ask(
                 jobs = [group.create_task(one(request)) for request in requests]
         return [job.result() for job in jobs]
 
-    return finish(ask_all())
+    return run_to_completion(ask_all())
 
 
 def _hashed(request: Request) -> Request:

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Self
 
 from earmark.errors import EarmarkError
 from earmark.runner.claims import Claims
-from earmark.runner.keys import Question, as_sent, with_end_of_turn
+from earmark.runner.keys import KeyedRequest, as_sent, with_end_of_turn
 from earmark.runner.lane import Lane
 from earmark.runner.limits import Budget
 from earmark.runner.memory import Lease, Memory
 from earmark.runner.record import Exchange
 from earmark.runner.settings import Settings
+from earmark.runner.storable import priced, storable
 from earmark.runner.store import Store
 from earmark.systems import cores
 from earmark.systems.base import (
@@ -28,15 +29,14 @@ from earmark.systems.base import (
     Usage,
     with_term_order,
 )
+from earmark.systems.composites.pieces import InPieces
 from earmark.systems.constraints import as_earlier
 from earmark.systems.live.behind_vad import BehindVad
-from earmark.systems.live.fitness import streams
-from earmark.systems.pieces import InPieces
+from earmark.systems.live.support import streams
 from earmark.systems.redaction import KnownKeys
-from earmark.systems.storable import priced, storable
 
 if TYPE_CHECKING:
-    from earmark.runner.cluster import Cluster
+    from earmark.runner.ray.cluster import Cluster
 
 Stored = tuple[int, Reply]
 """A reply, and its number in the store."""
@@ -88,7 +88,7 @@ class Dispatcher:
             self._lanes[id(system)] = system, lane
         return self._lanes[id(system)][1]
 
-    def recall(self, system: AnySystem, question: Question) -> Exchange | None:
+    def recall(self, system: AnySystem, question: KeyedRequest) -> Exchange | None:
         """The stored reply of a plain system, if there is one that needs no look at the audio."""
         if not isinstance(system, System) or not system.stored:
             return None
@@ -98,14 +98,14 @@ class Dispatcher:
         system.check_request(request)
         # A run's own order comes first, so that the same command gives the same result.
         for order in ((), *(self._other_orders(request.keywords) if request.keywords else ())):
-            asked = Question(with_term_order(request, order)) if order else question
+            asked = KeyedRequest(with_term_order(request, order)) if order else question
             found = self.store.reply(asked.key(system, lane.identity), self._since)
             if found and not _too_long(system, request, found[1].seconds):
                 lane.reused += 1
                 self.reordered |= bool(order)
                 return _exchange(lane, system, request, found)
         if request.earlier:
-            key = Question(as_earlier(request)).key(system, lane.identity)
+            key = KeyedRequest(as_earlier(request)).key(system, lane.identity)
             found = self.store.reply(key, self._since)
             if found and request.earlier.readable(found[1].text):
                 lane.reused += 1
@@ -122,7 +122,7 @@ class Dispatcher:
         if not system.stored:
             reply = storable(await system.reply(request), system.secrets())
             return Exchange(type(system).__name__, "part", reply)
-        lane, question = self.lane(system), Question(request)
+        lane, question = self.lane(system), KeyedRequest(request)
         if stored := self.recall(system, question):
             return stored
         longest = system.longest_for(request)
@@ -227,7 +227,7 @@ class Dispatcher:
         if self._settings.ray is None or not system.local:
             return system
         if self._cluster is None:
-            from earmark.runner import cluster
+            from earmark.runner.ray import cluster
 
             self._cluster = cluster.connect(self._settings.ray)
         return await self._cluster.spread(system)

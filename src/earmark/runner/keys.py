@@ -33,7 +33,7 @@ def with_end_of_turn(system: AnySystem, request: Request) -> Request:
     return replace(request, live=replace(request.live, end_of_turn=system.end_of_turn))
 
 
-class Question:
+class KeyedRequest:
     """A request whose share of a key is worked out once, however many systems are asked it."""
 
     __slots__ = ("_contents", "request")

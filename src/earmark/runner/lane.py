@@ -7,8 +7,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from earmark.errors import UnreadableAudioError
+from earmark.runner.health import LONGEST_WAIT, Health
 from earmark.runner.limits import Allowance, Budget, BudgetReachedError, Throttle
 from earmark.runner.settings import Settings
+from earmark.runner.storable import priced, storable
 from earmark.runner.store import StoreError
 from earmark.systems.base import (
     CallError,
@@ -21,9 +23,7 @@ from earmark.systems.base import (
     describe,
     identify,
 )
-from earmark.systems.health import LONGEST_WAIT, Health
-from earmark.systems.redaction import KnownKeys, never_spoken, redact
-from earmark.systems.storable import priced, storable
+from earmark.systems.redaction import KnownKeys, random_looking_keys, redact
 
 _THROTTLED_TRIES = 50
 
@@ -83,7 +83,7 @@ class Lane:
                 else:
                     ceiling = self._settings.concurrency or self._worker.concurrency
                     self._throttle = Throttle(ceiling)
-                    self._never_spoken = never_spoken()
+                    self._never_spoken = random_looking_keys()
         self.check()
 
     async def close(self) -> None:

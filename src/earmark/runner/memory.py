@@ -79,7 +79,7 @@ def fits(clips: Sequence[Clip], copies: int) -> bool:
         return True
 
 
-def bare(error: E) -> E:
+def without_traceback(error: E) -> E:
     """The error without tracebacks or causes, whose frames would keep decoded audio alive."""
     chain: list[BaseException | None] = [error]
     while chain:

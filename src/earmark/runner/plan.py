@@ -8,9 +8,9 @@ from earmark.runner.grouping import grouping
 from earmark.runner.record import Answer, Trial
 from earmark.runner.settings import Settings
 from earmark.systems.base import AnySystem, System, Usage
-from earmark.systems.cascade import NoAudio, Voiced, leaves, listens
-from earmark.systems.column import Column, Reference
-from earmark.systems.live import fitness
+from earmark.systems.column import ColumnSystem, ReferenceSystem
+from earmark.systems.composites.cascade import NoAudio, Voiced, leaves, listens
+from earmark.systems.live import support
 from earmark.systems.roles import profile
 from earmark.tasks.base import Part
 
@@ -20,7 +20,9 @@ def plan(parts: Sequence[Part], systems: Mapping[str, AnySystem]) -> list[Trial]
     trials, profiles = [], {name: profile(system) for name, system in systems.items()}
     for part in parts:
         grouping(part)
-        reasons = {name: why for name in systems if (why := _unfit(name, systems[name], part))}
+        reasons = {
+            name: why for name in systems if (why := _why_not_applicable(name, systems[name], part))
+        }
         fit = [name for name in systems if name not in reasons]
         if not part.task.spoken and (listeners := [n for n in fit if listens(systems[n])]):
             for sample in part.samples:
@@ -78,7 +80,7 @@ def _some_usage(system: System, speech: bool) -> Usage:
     return Usage(1, input_tokens=1, audio_tokens=1, output_tokens=1, output_audio_tokens=spoken)
 
 
-def _unfit(name: str, system: AnySystem, part: Part) -> str | None:
+def _why_not_applicable(name: str, system: AnySystem, part: Part) -> str | None:
     if not system.hears and system.speaks and (system.recites or isinstance(system, Voiced)):
         return f"it speaks, and takes no audio. Try `earmark judge --assistant NAME={name}`."
     if not system.hears:
@@ -87,15 +89,17 @@ def _unfit(name: str, system: AnySystem, part: Part) -> str | None:
         return f"it only transcribes. For {part.task.kind}, add a language model: {name}+MODEL."
     if part.task.kind == "latency" and any(leaf.paced for leaf in leaves(system)):
         return "it is sent audio in real time, so it has no latency to measure."
-    if reason := fitness.unfit(system, part.task.live_mode):
+    if reason := support.why_unsupported(system, part.task.live_mode):
         return reason
     if isinstance(system, NoAudio) and not part.task.guessable:
         return "without the audio there is nothing to guess from."
     for leaf in leaves(system):
-        if isinstance(leaf, Reference) and part.task.kind == "conversation":
+        if isinstance(leaf, ReferenceSystem) and part.task.kind == "conversation":
             continue  # It gives the turns, which every recording has.
-        if isinstance(leaf, Column) and not any(leaf.column in s.fields for s in part.samples):
-            if isinstance(leaf, Reference):
+        if isinstance(leaf, ColumnSystem) and not any(
+            leaf.column in s.fields for s in part.samples
+        ):
+            if isinstance(leaf, ReferenceSystem):
                 return "the data has no transcripts (a text column)."
             columns = ", ".join(part.samples[0].fields)
             raise InputError(f"{name}: the data has no column {leaf.column!r}. It has: {columns}.")
@@ -103,4 +107,4 @@ def _unfit(name: str, system: AnySystem, part: Part) -> str | None:
 
 
 def _from_column(system: AnySystem) -> bool:
-    return any(type(leaf) is Column for leaf in leaves(system))
+    return any(type(leaf) is ColumnSystem for leaf in leaves(system))

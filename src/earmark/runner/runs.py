@@ -31,7 +31,7 @@ _NO_ROLES = (
 
 
 @dataclass(frozen=True, slots=True)
-class _Named:
+class _StoredCondition:
     """A reopened run's condition, of which scoring needs only the name."""
 
     name: str
@@ -73,7 +73,7 @@ def folder_of(origin: dict[str, Any]) -> Path:
 
 def load(store: Store, run: str, header: dict[str, Any]) -> Record:
     trials = [
-        _first_format(stored) if header["format"] == 1 else _from_rows(store, run, number, stored)
+        _from_format_1(stored) if header["format"] == 1 else _from_rows(store, run, number, stored)
         for number, stored in enumerate(header["trials"])
     ]
     return Record(trials, header["calls"], None, header["origin"])
@@ -115,7 +115,7 @@ def _trial(stored: dict[str, Any], samples: Iterable[Any], systems: dict[str, Pr
         stored["name"],
         stored_task(stored["task"], stored["settings"]),
         from_stored(samples),
-        tuple(map(_Named, stored["conditions"])),
+        tuple(map(_StoredCondition, stored["conditions"])),
         tuple(stored["by"]),
         stored["cluster"],
         stored["published"],
@@ -158,9 +158,11 @@ def _answer(rows: Iterable[tuple[Any, ...]]) -> Answer:
     return tuple(turns)
 
 
-def _first_format(stored: dict[str, Any]) -> Trial:
+def _from_format_1(stored: dict[str, Any]) -> Trial:
     """It holds its samples and replies itself, and tells roles only by names and absences."""
-    systems = {system: _guessed(system, answers) for system, _, answers in stored["answers"]}
+    systems = {
+        system: _profile_from_name(system, answers) for system, _, answers in stored["answers"]
+    }
     if any(profile.input != "audio" for profile in systems.values()):
         stored = stored | {"notes": [*stored["notes"], _NO_ROLES]}
     trial, numbers = _trial(stored, stored["samples"], systems), count(1)
@@ -185,7 +187,7 @@ def _first_format(stored: dict[str, Any]) -> Trial:
     return trial
 
 
-def _guessed(name: str, answers: list[Any]) -> Profile:
+def _profile_from_name(name: str, answers: list[Any]) -> Profile:
     first, _, second = name.partition("+")
     controls: dict[str, Input] = {"reference": "reference", "no-audio": "nothing"}
     cascade = any(isinstance(a, list) and a[0].get("heard") is not None for a in answers)

@@ -16,10 +16,11 @@ from earmark.data.spool import Spooled
 from earmark.errors import UnreadableAudioError
 from earmark.hashing import digest, draw
 from earmark.runner.dispatch import Dispatcher
-from earmark.runner.keys import Question
+from earmark.runner.empty_replies import with_may_be_empty
+from earmark.runner.event_loop import run_to_completion
+from earmark.runner.keys import KeyedRequest
 from earmark.runner.limits import Budget, BudgetReachedError
-from earmark.runner.loop import finish
-from earmark.runner.memory import Lease, Memory, bare, fits
+from earmark.runner.memory import Lease, Memory, fits, without_traceback
 from earmark.runner.plan import check_prices, plan
 from earmark.runner.record import Answer, Exchange, Failure, Record, Trial
 from earmark.runner.scoring import Scorer, Sheets
@@ -29,8 +30,7 @@ from earmark.runner.store import Store
 from earmark.stats.metric import Ints
 from earmark.stats.sequential import looks
 from earmark.systems.base import AnySystem, CallError, Reply, System
-from earmark.systems.cascade import leaves, listens
-from earmark.systems.empty import excused
+from earmark.systems.composites.cascade import leaves, listens
 from earmark.systems.registry import resolve
 from earmark.systems.roles import Role
 from earmark.tasks.base import Part, Task
@@ -48,7 +48,7 @@ _REORDERED = (
 
 Versions = dict[str, Sample] | Failure
 """A sample under each condition."""
-_Openings = dict[tuple[str, str | None], Question | None]
+_Openings = dict[tuple[str, str | None], KeyedRequest | None]
 """A sample's first question under each condition and prompt, which systems share."""
 
 
@@ -79,7 +79,7 @@ def execute(
         for name, _ in trial.answers:
             settings.progress.expect(name, len(trial.part.samples))
     scorers = [Scorer(trial, settings.missing) for trial in trials]
-    record = finish(_execute(trials, scorers, used, helpers, settings))
+    record = run_to_completion(_execute(trials, scorers, used, helpers, settings))
     return record, [] if settings.dry_run else [scorer.finish() for scorer in scorers]
 
 
@@ -281,25 +281,25 @@ class Scheduler:
                 name = turn.system if turn.id else grader or cell.system
                 cell.turns.append(turn._replace(system=name, role=role))
         except UnreadableAudioError as error:
-            return Failure("unreadable", self.dispatcher.keys.redact(str(bare(error))))
+            return Failure("unreadable", self.dispatcher.keys.redact(str(without_traceback(error))))
         except CallError as error:
-            cause = self.dispatcher.keys.redact(str(bare(error)))
+            cause = self.dispatcher.keys.redact(str(without_traceback(error)))
             if grader:
                 return Failure("error", f"the grader {grader} failed: {cause}")
             return Failure("error", cause, not isinstance(error, BudgetReachedError))
         return tuple(cell.turns)
 
-    def _asked(self, cell: _Cell, question: Question) -> tuple[AnySystem, Role]:
+    def _asked(self, cell: _Cell, question: KeyedRequest) -> tuple[AnySystem, Role]:
         if helper := question.request.helper:
             return self.helpers[helper], "grader"
         return self.systems[cell.system], self.trial.systems[cell.system].role
 
-    def _next_question(self, cell: _Cell) -> Question | None:
+    def _next_question(self, cell: _Cell) -> KeyedRequest | None:
         task, repeat = self.tasks[cell.system], self.trial.part.repeat
         if (request := task.ask(cell.sample, cell.replies)) and repeat > 1:
             request = replace(request, repeat=repeat)
         spoken = cell.sample.fields.get(task.target if task.transcription else "text")
-        return Question(excused(request, spoken, cell.condition)) if request else None
+        return KeyedRequest(with_may_be_empty(request, spoken, cell.condition)) if request else None
 
 
 class _Window:

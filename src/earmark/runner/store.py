@@ -16,9 +16,9 @@ import orjson
 
 from earmark.errors import EarmarkError, InputError
 from earmark.hashing import changed
+from earmark.runner.storable import FIRST_FIELDS
 from earmark.systems.base import Reply, Usage
 from earmark.systems.job import Job
-from earmark.systems.storable import FIRST_FIELDS
 
 FILE_NAME = "store.sqlite"
 

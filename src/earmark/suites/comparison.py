@@ -7,14 +7,14 @@ from typing import Any
 from earmark.settings import Key, as_limit, read
 from earmark.suites.catalog import locate
 from earmark.suites.schema import Suite, read_suite
-from earmark.systems.config import Definition, definitions
+from earmark.systems.config import SystemDefinition, definitions
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
     systems: list[str] = field(default_factory=list)
     """Those to run where the command names none."""
-    defined: dict[str, Definition] = field(default_factory=dict)
+    defined: dict[str, SystemDefinition] = field(default_factory=dict)
     folder: Path = Path()
     options: dict[str, Any] = field(default_factory=dict)
     """As `earmark.run` takes them."""

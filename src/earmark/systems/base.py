@@ -363,7 +363,7 @@ class Composite(ABC):
 AnySystem = System | Composite
 
 
-async def together(calls: Iterable[Awaitable[Reply]]) -> list[Reply]:
+async def gather_replies(calls: Iterable[Awaitable[Reply]]) -> list[Reply]:
     """Make a composite's calls side by side. If one fails, the rest still finish and are stored."""
     import asyncio  # `earmark score` imports this module, and never needs a loop.
 

@@ -26,7 +26,7 @@ def _spoken(segments: tuple[Segment, ...]) -> Reply:
     return Reply(" ".join(segment.text for segment in segments if segment.text), segments=segments)
 
 
-class Column(System):
+class ColumnSystem(System):
     """`column:COL`: replies that are already in the data."""
 
     summary = "replies that are already in the data"
@@ -48,7 +48,7 @@ class Column(System):
         return cell_reply(value, request.speakers or request.word_times)
 
 
-class Reference(Column):
+class ReferenceSystem(ColumnSystem):
     """`reference`: a perfect transcriber. `reference+B` is the text control."""
 
     reads = False

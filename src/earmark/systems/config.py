@@ -23,7 +23,7 @@ _COMMON = {
 
 
 @dataclass(frozen=True, slots=True)
-class Definition:
+class SystemDefinition:
     """One table, and the file that holds it. Paths in it start from that file's folder."""
 
     system: str
@@ -31,7 +31,7 @@ class Definition:
     file: Path
 
 
-def named_systems() -> dict[str, Definition]:
+def named_systems() -> dict[str, SystemDefinition]:
     """The tables of earmark.toml in the current folder, if there is one."""
     if not FILE.exists():
         return {}
@@ -48,7 +48,7 @@ def named_systems() -> dict[str, Definition]:
     return definitions(systems, FILE)
 
 
-def definitions(tables: Mapping[str, Any], file: Path) -> dict[str, Definition]:
+def definitions(tables: Mapping[str, Any], file: Path) -> dict[str, SystemDefinition]:
     found = {}
     for name, table in tables.items():
         if not isinstance(table, dict) or not isinstance(table.get("system"), str):
@@ -58,5 +58,5 @@ def definitions(tables: Mapping[str, Any], file: Path) -> dict[str, Definition]:
         for key in sorted(_COMMON.keys() & table):
             read(_COMMON[key], table[key], Key(str(file)) / "systems" / name / key)
         settings = {key: value for key, value in table.items() if key != "system"}
-        found[name] = Definition(table["system"], settings, file)
+        found[name] = SystemDefinition(table["system"], settings, file)
     return found

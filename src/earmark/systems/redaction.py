@@ -43,7 +43,7 @@ class KnownKeys:
         return names
 
 
-def never_spoken() -> tuple[str, ...]:
+def random_looking_keys() -> tuple[str, ...]:
     """The environment's keys that no transcript can hold, so that hiding them changes no score."""
     return tuple(key for key in _in_environment() if _RANDOM.fullmatch(key))
 

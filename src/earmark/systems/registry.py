@@ -13,14 +13,14 @@ from earmark.errors import InputError, suggest
 from earmark.filenames import restore_bytes
 from earmark.settings import check_setting, check_settings
 from earmark.systems.base import AnySystem, Composite, System
-from earmark.systems.cascade import Cascade, NoAudio, Voiced
-from earmark.systems.column import Reference
-from earmark.systems.config import FILE, Definition, named_systems
+from earmark.systems.column import ReferenceSystem
+from earmark.systems.composites.cascade import Cascade, NoAudio, Voiced
+from earmark.systems.composites.diarized import Diarized
+from earmark.systems.config import FILE, SystemDefinition, named_systems
 from earmark.systems.hosted.live.models import has_streams, streaming_route
-from earmark.systems.live.fitness import check_end_of_turn, streams
-from earmark.systems.module import holds_module
+from earmark.systems.live.support import check_end_of_turn, streams
+from earmark.systems.python.source import holds_module
 from earmark.systems.redaction import KnownKeys
-from earmark.systems.speakers import Diarized
 
 Provider = Callable[..., System]
 _HERE = Path()
@@ -30,30 +30,30 @@ _SPEAKERS = "speakers:"
 BUILT_IN = {
     "whisper": "earmark.systems.whisper.system:Whisper",
     "hf": "earmark.systems.hf.system:HuggingFace",
-    "openai-stt": "earmark.systems.hosted.openai_stt:OpenAITranscriber",
-    "openai": "earmark.systems.hosted.openai_chat:OpenAIChat",
-    "openai-realtime": "earmark.systems.hosted.openai_realtime:OpenAIRealtime",
-    "openai-tts": "earmark.systems.hosted.openai_tts:OpenAIVoice",
-    "deepgram": "earmark.systems.hosted.deepgram:Deepgram",
-    "assemblyai": "earmark.systems.hosted.assemblyai:AssemblyAI",
-    "speechmatics": "earmark.systems.hosted.speechmatics:Speechmatics",
-    "soniox": "earmark.systems.hosted.soniox:Soniox",
-    "gladia": "earmark.systems.hosted.gladia:Gladia",
-    "revai": "earmark.systems.hosted.revai:RevAI",
-    "elevenlabs": "earmark.systems.hosted.elevenlabs:ElevenLabs",
-    "azure": "earmark.systems.hosted.azure:AzureSpeech",
-    "azure-openai-stt": "earmark.systems.hosted.azure_openai:AzureOpenAITranscriber",
-    "azure-openai": "earmark.systems.hosted.azure_openai:AzureOpenAIChat",
-    "google": "earmark.systems.hosted.google:GoogleSpeech",
-    "amazon": "earmark.systems.hosted.amazon:AmazonTranscribe",
-    "groq": "earmark.systems.hosted.compatible:Groq",
-    "mistral": "earmark.systems.hosted.compatible:Mistral",
-    "gemini": "earmark.systems.hosted.gemini:Gemini",
-    "gemini-live": "earmark.systems.hosted.gemini_live:GeminiLive",
-    "anthropic": "earmark.systems.hosted.anthropic:Anthropic",
-    "http": "earmark.systems.hosted.described:Described",
+    "openai-stt": "earmark.systems.hosted.vendors.openai.stt:OpenAITranscriber",
+    "openai": "earmark.systems.hosted.vendors.openai.chat:OpenAIChat",
+    "openai-realtime": "earmark.systems.hosted.vendors.openai.realtime:OpenAIRealtime",
+    "openai-tts": "earmark.systems.hosted.vendors.openai.tts:OpenAIVoice",
+    "deepgram": "earmark.systems.hosted.vendors.deepgram:Deepgram",
+    "assemblyai": "earmark.systems.hosted.vendors.assemblyai:AssemblyAI",
+    "speechmatics": "earmark.systems.hosted.vendors.speechmatics:Speechmatics",
+    "soniox": "earmark.systems.hosted.vendors.soniox:Soniox",
+    "gladia": "earmark.systems.hosted.vendors.gladia:Gladia",
+    "revai": "earmark.systems.hosted.vendors.revai:RevAI",
+    "elevenlabs": "earmark.systems.hosted.vendors.elevenlabs:ElevenLabs",
+    "azure": "earmark.systems.hosted.vendors.azure.speech:AzureSpeech",
+    "azure-openai-stt": "earmark.systems.hosted.vendors.azure.openai:AzureOpenAITranscriber",
+    "azure-openai": "earmark.systems.hosted.vendors.azure.openai:AzureOpenAIChat",
+    "google": "earmark.systems.hosted.vendors.google.speech:GoogleSpeech",
+    "amazon": "earmark.systems.hosted.vendors.amazon.transcribe:AmazonTranscribe",
+    "groq": "earmark.systems.hosted.vendors.openai.compatible:Groq",
+    "mistral": "earmark.systems.hosted.vendors.openai.compatible:Mistral",
+    "gemini": "earmark.systems.hosted.vendors.google.gemini:Gemini",
+    "gemini-live": "earmark.systems.hosted.vendors.google.gemini_live:GeminiLive",
+    "anthropic": "earmark.systems.hosted.vendors.anthropic:Anthropic",
+    "http": "earmark.systems.hosted.described.system:Described",
     "piper": "earmark.systems.piper:Piper",
-    "python": "earmark.systems.python:PythonFunction",
+    "python": "earmark.systems.python.system:PythonFunction",
     "column": "earmark.systems.column:Column",
 }
 
@@ -81,14 +81,18 @@ def provider(name: str) -> Provider:
 class _Names:
     """What a system's description may refer to."""
 
-    systems: Mapping[str, Definition]
+    systems: Mapping[str, SystemDefinition]
     folder: Path
     live: bool = False
     """A hosted model that can take a stream is to be sent one."""
 
 
 def resolve(
-    spec: str, defined: Mapping[str, Definition] = {}, folder: Path = _HERE, *, live: bool = False
+    spec: str,
+    defined: Mapping[str, SystemDefinition] = {},
+    folder: Path = _HERE,
+    *,
+    live: bool = False,
 ) -> AnySystem:
     """Make the system that `spec` names. This loads no model and needs no key.
 
@@ -111,7 +115,7 @@ def _resolve(spec: str, named: _Names) -> AnySystem:
     if halves := _halves(spec, named):
         return _cascade(*halves, replace(named, live=False))
     if spec == "reference":
-        return Reference()
+        return ReferenceSystem()
     if definition := named.systems.get(spec):
         inner, settings = definition.system, dict(definition.settings)
         rest = {name: other for name, other in named.systems.items() if name != spec}

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from earmark.systems.base import AnySystem, Composite, System, identify
-from earmark.systems.cascade import Cascade, NoAudio
-from earmark.systems.column import Reference
-from earmark.systems.live.fitness import streams, turn_setting
-from earmark.systems.speakers import Diarized
+from earmark.systems.column import ReferenceSystem
+from earmark.systems.composites.cascade import Cascade, NoAudio
+from earmark.systems.composites.diarized import Diarized
+from earmark.systems.live.support import streams, turn_setting
 
 Role = Literal["tested", "control", "part", "grader"]
 Input = Literal["audio", "transcript", "reference", "nothing"]
@@ -68,6 +68,6 @@ def _made_of(system: AnySystem) -> Profile:
         return Profile("reference" if control else "audio")
     if isinstance(system, System):
         return Profile(
-            "reference" if isinstance(system, Reference) else "audio", identify(system)[1]
+            "reference" if isinstance(system, ReferenceSystem) else "audio", identify(system)[1]
         )
     return Profile()

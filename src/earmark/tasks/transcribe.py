@@ -18,7 +18,7 @@ from earmark.errors import InputError
 from earmark.hashing import digest
 from earmark.stats.metric import Metric, ratio
 from earmark.systems.base import Message, Reply, Request
-from earmark.systems.cascade import TRANSCRIBE
+from earmark.systems.composites.cascade import TRANSCRIBE
 from earmark.systems.live.options import Mode
 from earmark.tasks import drafted, entity_recall, leaderboard, prompts
 from earmark.tasks.base import AlignedTask, Details, Score

@@ -51,7 +51,7 @@ class AmazonStreams(Service):
 
     def point(self, monkeypatch):
         """The audio comes at once, so that no test waits for it."""
-        monkeypatch.setattr("earmark.systems.hosted.event_stream._SPEED", 1e6)
+        monkeypatch.setattr("earmark.systems.hosted.vendors.amazon.event_stream._SPEED", 1e6)
         return super().point(monkeypatch)
 
     def routes(self):

@@ -8,7 +8,7 @@ import numpy as np
 from earmark.audio.clip import Waveform
 from earmark.audio.files import WaveClip
 from earmark.systems.base import CallError, Message, Request
-from earmark.systems.cascade import TRANSCRIBE
+from earmark.systems.composites.cascade import TRANSCRIBE
 from earmark.systems.registry import provider
 
 

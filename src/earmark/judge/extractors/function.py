@@ -9,7 +9,7 @@ import orjson
 
 from earmark.errors import InputError
 from earmark.systems.base import CallError, Reply, Request
-from earmark.systems.python import PythonFunction
+from earmark.systems.python.system import PythonFunction
 
 _LONGEST = 4_000
 """Characters of JSON. The judge is paid to read the value three times in each call."""

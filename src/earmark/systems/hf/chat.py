@@ -18,7 +18,7 @@ from earmark.audio.files import WaveClip
 from earmark.audio.split import split
 from earmark.systems.base import CallError, Message, Reply, Request, Usage
 from earmark.systems.hf.grammar import Grammars
-from earmark.systems.hf.model import Model
+from earmark.systems.hf.model import TransformersModel
 
 # With the last, text that spells a control token stays text.
 _TEMPLATE = {
@@ -30,7 +30,7 @@ _TEMPLATE = {
 }
 
 
-class Chat(Model):
+class ChatModel(TransformersModel):
     def answer(self, request: Request) -> Reply:
         started = time.perf_counter()
         inputs = self.inputs(request)
@@ -97,7 +97,7 @@ class Chat(Model):
         return int(min(self.max_tokens, positions - (1 if config.is_encoder_decoder else length)))
 
 
-class TextChat(Chat):
+class TextChat(ChatModel):
     def inputs(self, request: Request) -> Any:
         if request.clips:
             raise CallError("This model takes no audio.")
@@ -155,7 +155,7 @@ def _attends_only(model: Any) -> bool:
     return all(type(layer) is transformers.DynamicLayer for layer in layers)
 
 
-class AudioChat(Chat):
+class AudioChat(ChatModel):
     loaders = ("AutoModelForMultimodalLM", "AutoModelForSeq2SeqLM", "AutoModelForSpeechSeq2Seq")
 
     def inputs(self, request: Request) -> Any:

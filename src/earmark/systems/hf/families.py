@@ -9,12 +9,12 @@ from typing import Any
 from earmark import hub
 from earmark.errors import InputError
 from earmark.systems.base import Request
-from earmark.systems.cascade import TRANSCRIBE
+from earmark.systems.composites.cascade import TRANSCRIBE
 
 _SETTINGS = ("config.json", "preprocessor_config.json", "processor_config.json")
 
 
-class Kind(Enum):
+class ModelKind(Enum):
     TRANSCRIBER = "transcription"
     AUDIO_CHAT = "audio chat"
     TEXT_CHAT = "text chat"
@@ -24,7 +24,7 @@ class Kind(Enum):
 class Family:
     """Models that are called in the same way."""
 
-    kind: Kind
+    kind: ModelKind
     runner: str
     """The module of this package, and the class in it, that runs them."""
     takes_keywords: bool = False
@@ -36,22 +36,22 @@ class Family:
     gives_times: bool = False
 
 
-_CTC = Family(Kind.TRANSCRIBER, "transcribers:Ctc", gives_times=True)
-_SPEECH = Family(Kind.TRANSCRIBER, "transcribers:SpeechToText")
-_AUDIO_CHAT = Family(Kind.AUDIO_CHAT, "chat:AudioChat")
-_TEXT_CHAT = Family(Kind.TEXT_CHAT, "chat:TextChat")
-_PARAKEET = Family(Kind.TRANSCRIBER, "transcribers:Parakeet")
-_GRANITE = Family(Kind.AUDIO_CHAT, "speech_chat:Granite", True, ("torchaudio",), "granite")
+_CTC = Family(ModelKind.TRANSCRIBER, "transcribers:Ctc", gives_times=True)
+_SPEECH = Family(ModelKind.TRANSCRIBER, "transcribers:SpeechToText")
+_AUDIO_CHAT = Family(ModelKind.AUDIO_CHAT, "chat:AudioChat")
+_TEXT_CHAT = Family(ModelKind.TEXT_CHAT, "chat:TextChat")
+_PARAKEET = Family(ModelKind.TRANSCRIBER, "transcribers:Parakeet")
+_GRANITE = Family(ModelKind.AUDIO_CHAT, "speech_chat:Granite", True, ("torchaudio",), "granite")
 # The versions that hear through an adapter have no command for key terms.
 _GRANITE_3 = replace(_GRANITE, takes_keywords=False, packages=("torchaudio", "peft"))
 _BY_MODEL_TYPE = {
-    "whisper": Family(Kind.TRANSCRIBER, "transcribers:SpeechToText", takes_keywords=True),
+    "whisper": Family(ModelKind.TRANSCRIBER, "transcribers:SpeechToText", takes_keywords=True),
     "parakeet_tdt": _PARAKEET,
     "parakeet_rnnt": _PARAKEET,
-    "cohere_asr": Family(Kind.TRANSCRIBER, "transcribers:Cohere", variant="cohere"),
-    "qwen3_asr": Family(Kind.TRANSCRIBER, "transcribers:Qwen3Asr", True, variant="qwen3"),
-    "qwen2_5_omni": Family(Kind.AUDIO_CHAT, "speech_chat:QwenOmni", True),
-    "voxtral": Family(Kind.AUDIO_CHAT, "speech_chat:Voxtral", packages=("mistral_common",)),
+    "cohere_asr": Family(ModelKind.TRANSCRIBER, "transcribers:Cohere", variant="cohere"),
+    "qwen3_asr": Family(ModelKind.TRANSCRIBER, "transcribers:Qwen3Asr", True, variant="qwen3"),
+    "qwen2_5_omni": Family(ModelKind.AUDIO_CHAT, "speech_chat:QwenOmni", True),
+    "voxtral": Family(ModelKind.AUDIO_CHAT, "speech_chat:Voxtral", packages=("mistral_common",)),
     "granite_speech": _GRANITE,
 }
 

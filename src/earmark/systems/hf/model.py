@@ -43,14 +43,14 @@ Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Written:
+class Generation:
     tokens: list[int]
     cut_short: bool
     first_at: float
     """When the first token came, by `time.perf_counter`."""
 
 
-class Model(ABC):
+class TransformersModel(ABC):
     loaders: tuple[str, ...]
     """The Auto classes that may hold this kind of model, best first."""
     spare_weights: tuple[str, ...] = ()
@@ -93,7 +93,7 @@ class Model(ABC):
     @abstractmethod
     def answer(self, request: Request) -> Reply: ...
 
-    def generate(self, inputs: Any, limit: int, **options: Any) -> Written:
+    def generate(self, inputs: Any, limit: int, **options: Any) -> Generation:
         times: list[float] = []
 
         def after_each_token(tokens: Any, *_: Any, **__: Any) -> Any:
@@ -117,7 +117,7 @@ class Model(ABC):
             tokens = tokens[1:]
         ends = self.model.generation_config.eos_token_id
         ended = not tokens or tokens[-1] in (ends if isinstance(ends, list) else [ends])
-        return Written(tokens, len(tokens) >= limit and not ended, times[0])
+        return Generation(tokens, len(tokens) >= limit and not ended, times[0])
 
     def placed(self, inputs: Any) -> dict[str, Any]:
         """The inputs on the model's device, and in its precision."""
@@ -162,7 +162,7 @@ def padded(waveform: Waveform) -> Waveform:
     return Waveform(np.pad(waveform.samples, (0, lacking)), waveform.rate)
 
 
-class _Borrowed:
+class _ProcessSettings:
     """The settings of torch and transformers that hold for the whole process.
 
     Calls overlap, so the first to start notes the settings and the last to end restores them.
@@ -238,4 +238,4 @@ def _set_threads(count: int) -> None:
         torch.set_num_threads(count)
 
 
-working = _Borrowed().working
+working = _ProcessSettings().working

@@ -15,7 +15,7 @@ from earmark.systems.base import CallError, Message, Request, with_clips
 from earmark.systems.hf.chat import AudioChat
 from earmark.systems.hf.families import install_command, is_plain_transcription
 from earmark.systems.hf.model import padded
-from earmark.systems.hosted.chat import conversation
+from earmark.systems.hosted.bases.chat import conversation
 from earmark.text.language import primary
 
 

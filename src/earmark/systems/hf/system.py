@@ -16,11 +16,16 @@ from earmark import extras, hub
 from earmark.errors import InputError
 from earmark.systems import cores
 from earmark.systems.base import AnySystem, CallError, Reply, Request, StopError, System
-from earmark.systems.hf.families import Kind, family_of, install_command, is_plain_transcription
-from earmark.systems.pieces import InPieces, resampled
+from earmark.systems.composites.pieces import InPieces, resampled
+from earmark.systems.hf.families import (
+    ModelKind,
+    family_of,
+    install_command,
+    is_plain_transcription,
+)
 
 if TYPE_CHECKING:
-    from earmark.systems.hf.model import Model
+    from earmark.systems.hf.model import TransformersModel
 
 _SETTINGS = (
     "*config.json", "*token*.json", "vocab.*", "merges.txt", "normalizer.json", "tekken.json",
@@ -61,14 +66,14 @@ class HuggingFace(System):
         self._source: str | Path = folder.resolve() if folder else model
         self._device, self._max_tokens, self._revision = device, max_tokens, revision
         self._family = family_of(self._source, revision)
-        self.hears = self._family.kind is not Kind.TEXT_CHAT
-        self.reads = self._family.kind is not Kind.TRANSCRIBER
+        self.hears = self._family.kind is not ModelKind.TEXT_CHAT
+        self.reads = self._family.kind is not ModelKind.TRANSCRIBER
         self.constrains, self._dtype = constrain, dtype
-        self.longest = 30.0 if self._family.kind is Kind.AUDIO_CHAT else None
+        self.longest = 30.0 if self._family.kind is ModelKind.AUDIO_CHAT else None
         self.gives_times = self._family.gives_times
         self.names_speakers = None if self.reads else False
         self._warned: set[str] = set()
-        self._open: tuple[Model, ThreadPoolExecutor] | None = None
+        self._open: tuple[TransformersModel, ThreadPoolExecutor] | None = None
 
     def identity(self) -> Mapping[str, Any]:
         source, files = self._source, (*_SETTINGS, *_SAFETENSORS, *_PICKLES, *_ADAPTER)
@@ -134,7 +139,7 @@ class HuggingFace(System):
         request = await asyncio.to_thread(resampled, request, model.rate)
         return await InPieces(self, model.window, skip_dead_air=True).compose(request, call)
 
-    def _answer(self, model: "Model", request: Request) -> Reply:
+    def _answer(self, model: "TransformersModel", request: Request) -> Reply:
         from earmark.systems.hf.model import working
 
         pool = cores.shared()
@@ -159,7 +164,7 @@ class HuggingFace(System):
             names = " and ".join(absent)
             raise InputError(f"{self._source} needs {names}. Run: {install_command(*absent)}")
 
-    def _load(self) -> "Model":
+    def _load(self) -> "TransformersModel":
         self._require(*self._family.packages)
         folder = hub.model_folder(self._source, (*_SETTINGS, *_SAFETENSORS), self._revision)
         if not any(folder.glob("*.safetensors")):
@@ -173,7 +178,7 @@ class HuggingFace(System):
 
             with working(1, self._warn):
                 runner = resolve_name(f"{__package__}.{self._family.runner}")
-                model: Model = runner(
+                model: TransformersModel = runner(
                     folder, self._device, self._max_tokens, self._warn, self._dtype
                 )
         return model

@@ -11,16 +11,16 @@ import transformers
 
 from earmark.audio.clip import Samples
 from earmark.systems.base import CallError, Reply, Request
-from earmark.systems.hf.model import Model, Written, padded
+from earmark.systems.hf.model import Generation, TransformersModel, padded
+from earmark.systems.timed_words import Token, grouped, spelled_as, voiced, written
 from earmark.systems.whisper.vocabulary import language_code, most_tokens
-from earmark.systems.words import Token, grouped, spelled_as, voiced, written
 from earmark.text.language import english_name, primary
 from earmark.text.segment import Segment
 
 _WINDOW = 30.0
 
 
-class Transcriber(Model):
+class Transcriber(TransformersModel):
     @property
     def window(self) -> float:
         """The most seconds that it hears at once."""
@@ -38,7 +38,7 @@ class Transcriber(Model):
     def features(self, samples: Samples) -> Any:
         return self.extractor(samples, sampling_rate=self.rate, return_tensors="pt")
 
-    def decoded(self, written: Written, **options: Any) -> Reply:
+    def decoded(self, written: Generation, **options: Any) -> Reply:
         text = self.processor.decode(written.tokens, skip_special_tokens=True, **options)
         return Reply(text, "cut_short" if written.cut_short else "stop")
 

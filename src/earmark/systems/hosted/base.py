@@ -26,10 +26,10 @@ from earmark.systems.base import (
     System,
     Usage,
 )
-from earmark.systems.hosted.endpoint import Endpoint
-from earmark.systems.hosted.failure import Failure, GoneError
 from earmark.systems.hosted.prices import Price, list_price, read_price
 from earmark.systems.hosted.sound import SHORTEST, Sound, prepare, seconds_within
+from earmark.systems.hosted.transport.endpoint import Endpoint
+from earmark.systems.hosted.transport.failure import FailedResponse, GoneError
 from earmark.systems.redaction import KnownKeys, is_placeholder, redact, spellings
 from earmark.text.prose import counted
 
@@ -167,7 +167,7 @@ class Hosted(System):
             raise StopError(f"{self.provider} has no model {self.model!r}. Try {self.example}.")
         if not re.fullmatch("[!-~]*", key):
             raise StopError(f"The key in {names} has a space, a line break or a non-ASCII sign.")
-        from earmark.systems.hosted.connection import Connection
+        from earmark.systems.hosted.transport.connection import Connection
 
         self.http = Connection(
             self.endpoint, self.headers(key), self._credentials(), self.diagnose, self.reports_error
@@ -223,11 +223,11 @@ class Hosted(System):
         """Whether a body that came with a 200 tells of a failure, as streams and gateways do."""
         return any(data.get(name) for name in ("error", "errors", "err_msg", "detail"))
 
-    def hopeless(self, failure: Failure) -> bool:
+    def hopeless(self, failure: FailedResponse) -> bool:
         """Whether the body tells of a wrong key, an unknown model or an empty account."""
         return False
 
-    def diagnose(self, failure: Failure) -> CallError:
+    def diagnose(self, failure: FailedResponse) -> CallError:
         """What a failed response means for this request, and for the others."""
         status, message = failure.status, self.describe(failure)
         if status in (401, 402) or self.hopeless(failure):
@@ -245,7 +245,7 @@ class Hosted(System):
             return StopError(message)
         return CallError(message)
 
-    def describe(self, failure: Failure) -> str:
+    def describe(self, failure: FailedResponse) -> str:
         words = self.http.quote(failure.message).rstrip(".")
         message = f"{self.endpoint.host} answered {failure.status}: {words}."
         if failure.status == 401 or failure.says("API_KEY_INVALID"):
@@ -265,7 +265,7 @@ class Hosted(System):
         source = next(name for name in self.variables() if os.environ.get(name, "").strip())
         return f"The API key came from {source}."
 
-    def blames_settings(self, failure: Failure) -> bool:
+    def blames_settings(self, failure: FailedResponse) -> bool:
         """Whether the service names a parameter that the user set for every request."""
         names = {*self.extra, *({"temperature", "voice"} & self.identity().keys())}
         return any(failure.says(rf"\b{re.escape(name)}(?!\w)") for name in names)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from earmark.systems.base import AnySystem, System
-from earmark.systems.cascade import leaves
+from earmark.systems.composites.cascade import leaves
 from earmark.systems.hosted.base import Hosted
-from earmark.systems.hosted.openai import OpenAICompatible
+from earmark.systems.hosted.key_terms import TakesTerms
 from earmark.systems.hosted.prices import end_warning
-from earmark.systems.hosted.terms import TakesTerms
+from earmark.systems.hosted.vendors.openai.base import OpenAICompatible
 
 
 def notes(system: System, terms: tuple[str, ...]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from earmark.data.fields import Fields
 from earmark.data.readers.vendor_turns import read_words
 from earmark.data.readers.vendors import read_result, vendor_of
 from earmark.systems.base import GarbledError
-from earmark.systems.hosted.wire import find
+from earmark.systems.hosted.transport.wire import find
 from earmark.text.segment import Segment
 
 

@@ -9,7 +9,7 @@ from earmark.audio.files import WaveClip
 from earmark.audio.pauses import sounding
 from earmark.audio.split import quietest
 from earmark.systems.base import AnySystem, Finish, Reply, Request
-from earmark.systems.pieces import Piece, cut, joined
+from earmark.systems.composites.pieces import AudioPiece, cut, joined
 from earmark.systems.whisper.batcher import Batcher
 from earmark.systems.whisper.features import RATE, Features
 from earmark.systems.whisper.model import Decoding, Transcript, Window
@@ -58,7 +58,7 @@ class Listener:
         words = tuple(word for part in heard for word in part.words)
         return Reply(joined([part.text for part in parts]), finish, segments=words)
 
-    async def _transcribe(self, todo: list[Piece]) -> list[_Heard]:
+    async def _transcribe(self, todo: list[AudioPiece]) -> list[_Heard]:
         heard: list[_Heard] = []
         while todo and self._language is None:
             heard += await self._placed(todo[0])
@@ -67,7 +67,7 @@ class Listener:
             heard += parts
         return heard
 
-    async def _placed(self, piece: Piece) -> list[_Heard]:
+    async def _placed(self, piece: AudioPiece) -> list[_Heard]:
         parts = await self._piece(piece.clip.load().samples)
         return [replace(part, words=tuple(map(piece.place, part.words))) for part in parts]
 
@@ -85,7 +85,10 @@ class Listener:
         if not self._retries or heard.failed or (edge := _unheard(samples, heard)) is None:
             return whole
         # Whisper may skip speech or stop early, often at a new voice. It does not skip a start.
-        halves = [Piece(_clip(samples[:edge]), 0.0), Piece(_clip(samples[edge:]), edge / RATE)]
+        halves = [
+            AudioPiece(_clip(samples[:edge]), 0.0),
+            AudioPiece(_clip(samples[edge:]), edge / RATE),
+        ]
         again = await self._transcribe(halves)
         parts = [part.transcript for part in again]
         found = sum(len(part.tokens) for part in parts if part.text) - len(heard.tokens)

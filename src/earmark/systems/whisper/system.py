@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from earmark import hub
 from earmark.errors import InputError, suggest
 from earmark.systems.base import CallError, Reply, Request, StopError, System
-from earmark.systems.pieces import InPieces, resampled
+from earmark.systems.composites.pieces import InPieces, resampled
 from earmark.systems.whisper.checkpoint import FILES, locate
 from earmark.systems.whisper.features import RATE, WINDOW
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from earmark.systems.words import Token
+from earmark.systems.timed_words import Token
 from earmark.text.language import primary
 
 POSITIONS = 448

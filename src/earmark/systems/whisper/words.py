@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from earmark.audio.clip import Waveform
 from earmark.audio.pauses import sounding
-from earmark.systems.words import Token, grouped, voiced, written
+from earmark.systems.timed_words import Token, grouped, voiced, written
 from earmark.text.segment import Segment
 
 _LONGEST_TOKEN = 0.7

@@ -11,7 +11,7 @@ from earmark.errors import InputError
 from earmark.hashing import digest
 from earmark.stats.metric import Metric
 from earmark.systems.base import Reply, Request
-from earmark.systems.speakers import TURNS_OUTSIDE, lie_outside
+from earmark.systems.composites.diarized import TURNS_OUTSIDE, lie_outside
 from earmark.tasks import prompts
 from earmark.tasks.base import Details, Outcome, Score, Task
 from earmark.tasks.conversation import metrics, references

@@ -5,11 +5,11 @@ from typing import ClassVar
 import orjson
 
 from earmark.systems.base import Request, Usage
-from earmark.systems.hosted.assemblyai import AssemblyAI
+from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming, milliseconds
-from earmark.systems.hosted.live.session import Message, Refusal, Session, span_of
-from earmark.systems.hosted.terms import TermRules
-from earmark.systems.hosted.wire import amount, find, need, two_letters
+from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, span_of
+from earmark.systems.hosted.transport.wire import amount, find, need, two_letters
+from earmark.systems.hosted.vendors.assemblyai import AssemblyAI
 from earmark.systems.live.options import Live, TurnSetting
 from earmark.text.language import spoken
 
@@ -24,11 +24,11 @@ _USUAL_LONGEST_SILENCE = 1000
 _DETECTION_OFF = {"min_turn_silence": 10_000, "max_turn_silence": 10_000}
 
 
-class _Turns(Session):
+class _AssemblyAISession(Session):
     _last_ended = -1
     _formats = False
 
-    async def begin(self, settings: Message) -> None:
+    async def begin(self, settings: JsonMessage) -> None:
         self._formats = bool(settings.get("format_turns"))
         self.model = find(str, await self.expect("type", "Begin"), "configuration", "model")
 
@@ -38,18 +38,18 @@ class _Turns(Session):
     async def finish(self) -> None:
         await self.socket.send({"type": "Terminate"})
 
-    def check(self, message: Message) -> None:
+    def check(self, message: JsonMessage) -> None:
         if message.get("error"):
             raise Refusal(message.get("error_code"), message["error"])
 
-    def hear(self, message: Message) -> None:
+    def hear(self, message: JsonMessage) -> None:
         if message.get("type") == "Termination":
             self.usage, self.ended = Usage(amount(message, "session_duration_seconds")), True
         # A turn may be ended twice, the second time with punctuation.
         elif message.get("type") == "Turn" and need(int, message, "turn_order") > self._last_ended:
             self._turn(message)
 
-    def _turn(self, message: Message) -> None:
+    def _turn(self, message: JsonMessage) -> None:
         text, words = need(str, message, "transcript"), message.get("words") or ()
         span = span_of(words, "start", "end", 1000)
         awaited = self._formats and text and not message.get("turn_is_formatted")
@@ -68,7 +68,7 @@ class AssemblyAILive(Streaming):
     hosts: ClassVar[dict[str, str]] = {
         r"api(\.\w+)?\.assemblyai\.com": r"streaming\1.assemblyai.com"
     }
-    protocol = _Turns
+    protocol = _AssemblyAISession
     chunk = 0.05
     turn_setting = TurnSetting("seconds of silence", 0.05, 10)
     reserved = ("speech_model", "encoding", "sample_rate", "min_turn_silence")
@@ -94,7 +94,7 @@ class AssemblyAILive(Streaming):
     def path(self) -> str:
         return self.versioned("v3", "/ws")
 
-    def query(self, request: Request, live: Live, rate: int) -> Message:
+    def query(self, request: Request, live: Live, rate: int) -> JsonMessage:
         takes_language = not self.model.startswith("universal-streaming")
         language = two_letters(spoken(request.language)) if takes_language else None
         silence = milliseconds(live.end_of_turn)
@@ -114,5 +114,5 @@ class AssemblyAILive(Streaming):
             for name, value in query.items()
         }
 
-    def opening(self, request: Request, live: Live, rate: int) -> Message:
+    def opening(self, request: Request, live: Live, rate: int) -> JsonMessage:
         return self.extra  # It is not sent: the reading of a turn depends on it.

@@ -20,12 +20,12 @@ from earmark.systems.base import (
     Usage,
 )
 from earmark.systems.hosted.base import Hosted
-from earmark.systems.hosted.failure import ClosedError, Failure
-from earmark.systems.hosted.live.session import PATIENCE, Message, Refusal, Session
+from earmark.systems.hosted.key_terms import TermRules
+from earmark.systems.hosted.live.session import PATIENCE, JsonMessage, Refusal, Session
 from earmark.systems.hosted.prices import Price, list_price
 from earmark.systems.hosted.sound import Sound
-from earmark.systems.hosted.terms import TermRules
-from earmark.systems.hosted.wire import pairs
+from earmark.systems.hosted.transport.failure import ClosedError, FailedResponse
+from earmark.systems.hosted.transport.wire import pairs
 from earmark.systems.live.options import Live, Mode
 from earmark.systems.live.stream import Stream
 
@@ -81,11 +81,11 @@ class Streaming(Hosted):
     @abstractmethod
     def term_rules(self) -> TermRules: ...
 
-    def query(self, request: Request, live: Live, rate: int) -> Message:
+    def query(self, request: Request, live: Live, rate: int) -> JsonMessage:
         """The settings that go in the address."""
         return {}
 
-    def opening(self, request: Request, live: Live, rate: int) -> Message:
+    def opening(self, request: Request, live: Live, rate: int) -> JsonMessage:
         """The settings that go in a first message."""
         return {}
 
@@ -129,7 +129,7 @@ class Streaming(Hosted):
         raise CallError(f"{self.provider}:{self.model} only takes live audio. Add --live.")
 
     async def reply(self, request: Request) -> Reply:
-        from earmark.systems.hosted.websocket import connect
+        from earmark.systems.hosted.transport.websocket import connect
 
         if (live := request.live) is None or len(request.clips) != 1:
             return await self.call(request, [])
@@ -183,7 +183,7 @@ class Streaming(Hosted):
         return failed
 
     def _meaning(self, code: str, words: str) -> Meaning:
-        failure = Failure(0, {}, None, f"{code} {words}")
+        failure = FailedResponse(0, {}, None, f"{code} {words}")
         if self.hopeless(failure):
             return "stop"
         found = (meaning for meaning, pattern in self.meanings.items() if failure.says(pattern))

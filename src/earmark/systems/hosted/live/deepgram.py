@@ -3,19 +3,19 @@
 from typing import ClassVar
 
 from earmark.systems.base import Request, Usage
-from earmark.systems.hosted.deepgram import Deepgram, language_code
+from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming, milliseconds
-from earmark.systems.hosted.live.session import Message, Refusal, Session, span_of
+from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, span_of
 from earmark.systems.hosted.prices import list_price
-from earmark.systems.hosted.terms import TermRules
-from earmark.systems.hosted.wire import find, need
+from earmark.systems.hosted.transport.wire import find, need
+from earmark.systems.hosted.vendors.deepgram import Deepgram, language_code
 from earmark.systems.live.options import Live, TurnSetting
 
 _SHORTEST_GAP = 1000
 """The least `utterance_end_ms` that Deepgram takes."""
 
 
-class _Listen(Session):
+class _DeepgramSession(Session):
     _in_turn = False
 
     async def force(self) -> None:
@@ -24,12 +24,12 @@ class _Listen(Session):
     async def finish(self) -> None:
         await self.socket.send({"type": "CloseStream"})
 
-    def check(self, message: Message) -> None:
+    def check(self, message: JsonMessage) -> None:
         if message.get("type") == "Error":
             code = message.get("code") or message.get("variant")
             raise Refusal(code, message.get("description") or message.get("message"))
 
-    def hear(self, message: Message) -> None:
+    def hear(self, message: JsonMessage) -> None:
         match message.get("type"):
             case "Results":
                 self._results(message)
@@ -39,7 +39,7 @@ class _Listen(Session):
             case "Metadata" if self.finishing:  # Some servers also send one first.
                 self.ended = True
 
-    def _results(self, message: Message) -> None:
+    def _results(self, message: JsonMessage) -> None:
         best = need(dict, message, "channel", "alternatives", 0)
         text, span = need(str, best, "transcript"), span_of(best.get("words") or (), "start", "end")
         self.model = find(str, message, "metadata", "model_info", "arch") or self.model
@@ -58,7 +58,7 @@ class _Listen(Session):
 
 
 class DeepgramLive(Streaming, Deepgram):
-    protocol: ClassVar[type[Session]] = _Listen
+    protocol: ClassVar[type[Session]] = _DeepgramSession
     turn_setting = TurnSetting("seconds of silence", 0.01, 5)
     reserved: ClassVar[tuple[str, ...]] = (
         "model", "callback", "encoding", "sample_rate", "channels", "endpointing"
@@ -77,7 +77,7 @@ class DeepgramLive(Streaming, Deepgram):
     def path(self) -> str:
         return self.versioned("v1", "/listen")
 
-    def query(self, request: Request, live: Live, rate: int) -> Message:
+    def query(self, request: Request, live: Live, rate: int) -> JsonMessage:
         silence = milliseconds(live.end_of_turn)
         query = {
             "model": self.model,

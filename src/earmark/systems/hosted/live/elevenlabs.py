@@ -4,11 +4,11 @@ import base64
 from typing import ClassVar
 
 from earmark.systems.base import Request
-from earmark.systems.hosted.elevenlabs import ElevenLabs, language_code
+from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming
-from earmark.systems.hosted.live.session import Message, Refusal, Session, span_of
-from earmark.systems.hosted.terms import TermRules
-from earmark.systems.hosted.wire import find, need
+from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, span_of
+from earmark.systems.hosted.transport.wire import find, need
+from earmark.systems.hosted.vendors.elevenlabs import ElevenLabs, language_code
 from earmark.systems.live.options import Live, TurnSetting
 
 _TERMS = TermRules(
@@ -16,13 +16,13 @@ _TERMS = TermRules(
 )
 
 
-class _Commits(Session):
+class _ElevenLabsSession(Session):
     _asked: float | None = None
     """Where in the audio the commit was made that has not been answered yet."""
     _committed: float | None = None
     """Where the last commit of ours was made. Any later words lie after it."""
 
-    async def begin(self, settings: Message) -> None:
+    async def begin(self, settings: JsonMessage) -> None:
         started = await self.expect("message_type", "session_started")
         self.model = find(str, started, "config", "model_id")
 
@@ -43,14 +43,14 @@ class _Commits(Session):
     def owes(self) -> bool:
         return self._asked is not None
 
-    def check(self, message: Message) -> None:
+    def check(self, message: JsonMessage) -> None:
         kind = message.get("message_type")
         if kind == "commit_throttled" and self.finishing:  # Its own commit came just before ours.
             self._asked = None
         elif "error" in message:
             raise Refusal(kind, message["error"])
 
-    def hear(self, message: Message) -> None:
+    def hear(self, message: JsonMessage) -> None:
         match message.get("message_type"):
             case "partial_transcript":
                 self.stream.partial(need(str, message, "text"), self._committed)
@@ -71,7 +71,7 @@ class ElevenLabsLive(Streaming):
     provider, example = ElevenLabs.provider, "elevenlabs:scribe_v3_live"
     key_variables, base_variable = ElevenLabs.key_variables, ElevenLabs.base_variable
     default_base = ElevenLabs.default_base
-    protocol = _Commits
+    protocol = _ElevenLabsSession
     chunk = 0.1
     turn_setting = TurnSetting("seconds of silence", 0.3, 3)
     reserved = ("model_id", "audio_format", "vad_silence_threshold_secs", "token")
@@ -91,7 +91,7 @@ class ElevenLabsLive(Streaming):
     def path(self) -> str:
         return self.versioned("v1", "/speech-to-text/realtime")
 
-    def query(self, request: Request, live: Live, rate: int) -> Message:
+    def query(self, request: Request, live: Live, rate: int) -> JsonMessage:
         query = {
             "model_id": self.model,
             "audio_format": f"pcm_{rate}",

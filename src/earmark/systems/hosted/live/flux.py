@@ -1,10 +1,10 @@
 """Deepgram's Flux, which decides from the words themselves when a turn has ended."""
 
 from earmark.systems.base import Request
-from earmark.systems.hosted.failure import ClosedError
 from earmark.systems.hosted.live.deepgram import DeepgramLive
-from earmark.systems.hosted.live.session import Message, Refusal, Session, Span, span_of
-from earmark.systems.hosted.wire import need, two_letters
+from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, WordInterval, span_of
+from earmark.systems.hosted.transport.failure import ClosedError
+from earmark.systems.hosted.transport.wire import need, two_letters
 from earmark.systems.live.options import Live, TurnSetting
 from earmark.text.language import spoken
 
@@ -13,10 +13,10 @@ _NO_FAULT = (0, 1000, 1005, 1006)
 """Close codes that name no fault. Flux is reported to close with none at all."""
 
 
-class _Turns(Session):
+class _FluxSession(Session):
     _closing = False
 
-    async def begin(self, settings: Message) -> None:
+    async def begin(self, settings: JsonMessage) -> None:
         await self.expect("type", "Connected")
 
     async def force(self) -> None:
@@ -31,11 +31,11 @@ class _Turns(Session):
     def may_close(self, error: ClosedError) -> bool:
         return self._closing and error.code in _NO_FAULT
 
-    def check(self, message: Message) -> None:
+    def check(self, message: JsonMessage) -> None:
         if message.get("type") == "Error":
             raise Refusal(message.get("code"), message.get("description"))
 
-    def hear(self, message: Message) -> None:
+    def hear(self, message: JsonMessage) -> None:
         if message.get("type") != "TurnInfo":
             return
         text, span = need(str, message, "transcript"), self._span(message)
@@ -45,14 +45,14 @@ class _Turns(Session):
         else:  # An eager end may be taken back, so it ends nothing.
             self.stream.partial(text, *span)
 
-    def _span(self, message: Message) -> Span:
+    def _span(self, message: JsonMessage) -> WordInterval:
         words = span_of(message.get("words") or (), "start", "end")
         window = span_of([message], "audio_window_start", "audio_window_end")
         return window if words.start is None else words
 
 
 class Flux(DeepgramLive):
-    protocol = _Turns
+    protocol = _FluxSession
     chunk = 0.08
     rates = (8000, 16_000, 24_000, 44_100, 48_000)
     turn_setting = TurnSetting("confidence", 0.5, 1)
@@ -68,7 +68,7 @@ class Flux(DeepgramLive):
     def path(self) -> str:
         return self.versioned("v2", "/listen")
 
-    def query(self, request: Request, live: Live, rate: int) -> Message:
+    def query(self, request: Request, live: Live, rate: int) -> JsonMessage:
         hint = two_letters(spoken(request.language)) if "multi" in self.model else None
         query = {
             "model": self.model,

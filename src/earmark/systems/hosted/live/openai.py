@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from earmark.systems.base import Request, Usage
+from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming, milliseconds
-from earmark.systems.hosted.live.session import Message, Refusal, Session
-from earmark.systems.hosted.openai import OpenAICompatible
+from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session
 from earmark.systems.hosted.prices import Price, list_price
-from earmark.systems.hosted.terms import TermRules
-from earmark.systems.hosted.wire import amount, count, find, merged, need, two_letters
+from earmark.systems.hosted.transport.wire import amount, count, find, merged, need, two_letters
+from earmark.systems.hosted.vendors.openai.base import OpenAICompatible
 from earmark.systems.live.options import Live, TurnSetting
 from earmark.text.language import spoken
 
@@ -30,7 +30,7 @@ _TRANSCRIPT = "conversation.item.input_audio_transcription"
 
 
 @dataclass(slots=True)
-class _Item:
+class _TranscriptItem:
     """One turn. It is transcribed by itself, so a later one may be ready first."""
 
     start: float | None
@@ -40,9 +40,9 @@ class _Item:
     done: bool = False
 
 
-class _Items(Session):
-    async def begin(self, settings: Message) -> None:
-        self._items: dict[str, _Item] = {}
+class _OpenAISession(Session):
+    async def begin(self, settings: JsonMessage) -> None:
+        self._items: dict[str, _TranscriptItem] = {}
         """The turns that are not final yet, in order."""
         self._asked: deque[float] = deque()
         """Where in the audio our commits were made that have not been taken yet."""
@@ -76,14 +76,14 @@ class _Items(Session):
     def owes(self) -> bool:
         return bool(self._asked or self._items)
 
-    def check(self, message: Message) -> None:
+    def check(self, message: JsonMessage) -> None:
         code = find(str, message, "error", "code")
         if code == "input_audio_buffer_commit_empty" and self.finishing and self._asked:
             self._asked.pop()  # Its own commit came just before ours.
         elif error := find(dict, message, "error"):
             raise Refusal(" ".join(filter(None, (error.get("type"), code))), error.get("message"))
 
-    def hear(self, message: Message) -> None:
+    def hear(self, message: JsonMessage) -> None:
         match str(message.get("type")).removeprefix(_TRANSCRIPT):
             case "input_audio_buffer.speech_started":
                 self._item(message).start = amount(message, "audio_start_ms") / 1000
@@ -103,8 +103,10 @@ class _Items(Session):
                 self._add(message.get("usage"))
                 self._show()
 
-    def _item(self, message: Message) -> _Item:
-        return self._items.setdefault(need(str, message, "item_id"), _Item(self._committed))
+    def _item(self, message: JsonMessage) -> _TranscriptItem:
+        return self._items.setdefault(
+            need(str, message, "item_id"), _TranscriptItem(self._committed)
+        )
 
     def _show(self) -> None:
         for name, item in list(self._items.items()):
@@ -130,7 +132,7 @@ class _Items(Session):
 @dataclass(eq=False, repr=False, kw_only=True)
 class OpenAILive(Streaming, OpenAICompatible):
     provider, example = "openai-stt", "openai-stt:gpt-live-transcribe"
-    protocol = _Items
+    protocol = _OpenAISession
     rates = (24_000,)
     reserved = (
         "type",
@@ -176,12 +178,12 @@ class OpenAILive(Streaming, OpenAICompatible):
     def path(self) -> str:
         return "/realtime"
 
-    def query(self, request: Request, live: Live, rate: int) -> Message:
+    def query(self, request: Request, live: Live, rate: int) -> JsonMessage:
         return {"intent": "transcription"}
 
-    def opening(self, request: Request, live: Live, rate: int) -> Message:
+    def opening(self, request: Request, live: Live, rate: int) -> JsonMessage:
         language, terms = two_letters(spoken(request.language)), self.terms(request)
-        hints: Message = {"languages": language and [language], "keywords": terms or None}
+        hints: JsonMessage = {"languages": language and [language], "keywords": terms or None}
         if _ONE_LANGUAGE.match(self.model):
             hints = {"language": language, "prompt": ", ".join(terms) or None}
         detection = {"type": "server_vad", "silence_duration_ms": milliseconds(live.end_of_turn)}

@@ -7,14 +7,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from earmark.systems.base import Request, RetryError, Usage
-from earmark.systems.hosted.failure import ClosedError
-from earmark.systems.hosted.wire import find
+from earmark.systems.hosted.transport.failure import ClosedError
+from earmark.systems.hosted.transport.wire import find
 from earmark.systems.live.stream import Stream
 
 if TYPE_CHECKING:
-    from earmark.systems.hosted.websocket import Socket
+    from earmark.systems.hosted.transport.websocket import Socket
 
-Message = Mapping[str, Any]
+JsonMessage = Mapping[str, Any]
 
 PATIENCE = 10.0
 """The seconds that a service has to get ready, and to confirm the end of a stream."""
@@ -29,14 +29,14 @@ class Refusal(Exception):  # noqa: N818 (it is read, and never shown as it is)
         self.code, self.words = str(code or ""), str(words or "no reason")
 
 
-class Span(NamedTuple):
+class WordInterval(NamedTuple):
     """Where some words lie in the audio, in seconds."""
 
     start: float | None = None
     end: float | None = None
 
 
-def span_of(words: Iterable[Any], start: str, end: str, per_second: int = 1) -> Span:
+def span_of(words: Iterable[Any], start: str, end: str, per_second: int = 1) -> WordInterval:
     """From the first of these words to the last. `start` and `end` name their fields."""
 
     def times(name: str) -> list[float]:
@@ -44,7 +44,7 @@ def span_of(words: Iterable[Any], start: str, end: str, per_second: int = 1) -> 
         return [value / per_second for value in values if isinstance(value, int | float)]
 
     listed = list(words)
-    return Span(min(times(start), default=None), max(times(end), default=None))
+    return WordInterval(min(times(start), default=None), max(times(end), default=None))
 
 
 class Session(ABC):
@@ -68,7 +68,7 @@ class Session(ABC):
         """Each message, with the stream's time when it arrived."""
         return [{"time": time, "message": self.socket.parse(data)} for time, data in self._log]
 
-    async def begin(self, settings: Message) -> None:  # noqa: B027
+    async def begin(self, settings: JsonMessage) -> None:  # noqa: B027
         """Send any settings that are not in the address, and wait until the service is ready."""
 
     async def send(self, pcm: bytes) -> None:
@@ -83,11 +83,11 @@ class Session(ABC):
         """Ask for the last words, and for the end to be confirmed."""
 
     @abstractmethod
-    def check(self, message: Message) -> None:
+    def check(self, message: JsonMessage) -> None:
         """Raise a `Refusal` if the message is an error."""
 
     @abstractmethod
-    def hear(self, message: Message) -> None:
+    def hear(self, message: JsonMessage) -> None:
         """Tell the stream what the message says. One of an unknown type is passed over."""
 
     def may_close(self, error: ClosedError) -> bool:
@@ -98,7 +98,7 @@ class Session(ABC):
         """Whether a final has been asked for, and has not come."""
         return False
 
-    async def expect(self, field: str, kind: str) -> Message:
+    async def expect(self, field: str, kind: str) -> JsonMessage:
         """While setting up: the first message of this kind."""
         while (message := await self._next()).get(field) != kind:
             pass
@@ -115,7 +115,7 @@ class Session(ABC):
                     await self._more_news()
         await self.socket.ping()
 
-    async def run(self, settings: Message) -> None:
+    async def run(self, settings: JsonMessage) -> None:
         """Play the whole stream. The clock starts once the service is ready."""
         await _within(self.begin(settings), "The service did not get ready")
         tasks = [asyncio.create_task(self._listen()), asyncio.create_task(self._play())]
@@ -154,7 +154,7 @@ class Session(ABC):
                 raise
             self.ended = True
 
-    async def _next(self) -> Message:
+    async def _next(self) -> JsonMessage:
         data = await self.socket.receive_part()
         self._log.append((round(self.stream.now, 4), data))
         message = self.socket.parse(data)

@@ -3,21 +3,21 @@
 from typing import Any, ClassVar
 
 from earmark.systems.base import Request
+from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming, milliseconds
-from earmark.systems.hosted.live.session import Message, Refusal, Session, span_of
-from earmark.systems.hosted.soniox import TERMS, Soniox
-from earmark.systems.hosted.terms import TermRules
-from earmark.systems.hosted.wire import merged, need, two_letters
+from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, span_of
+from earmark.systems.hosted.transport.wire import merged, need, two_letters
+from earmark.systems.hosted.vendors.soniox import TERMS, Soniox
 from earmark.systems.live.options import Live, TurnSetting
 from earmark.text.language import spoken
 
 _MARKS = ("<end>", "<fin>")
 
 
-class _Tokens(Session):
+class _SonioxSession(Session):
     _new_turn = True
 
-    async def begin(self, settings: Message) -> None:
+    async def begin(self, settings: JsonMessage) -> None:
         await self.socket.send(settings)  # Soniox does not answer it.
 
     async def force(self) -> None:
@@ -26,11 +26,11 @@ class _Tokens(Session):
     async def finish(self) -> None:
         await self.socket.send_text(b"")
 
-    def check(self, message: Message) -> None:
+    def check(self, message: JsonMessage) -> None:
         if message.get("error_code") or message.get("error_message"):
             raise Refusal(message.get("error_code"), message.get("error_message"))
 
-    def hear(self, message: Message) -> None:
+    def hear(self, message: JsonMessage) -> None:
         if "tokens" in message:
             self._tokens(need(list, message, "tokens"))
         self.ended = bool(message.get("finished"))
@@ -65,7 +65,7 @@ class SonioxLive(Streaming):
     key_variables, base_variable = Soniox.key_variables, Soniox.base_variable
     default_base = Soniox.default_base
     hosts: ClassVar[dict[str, str]] = {r"api(\.\w+)?\.soniox\.com": r"stt-rt\1.soniox.com"}
-    protocol = _Tokens
+    protocol = _SonioxSession
     turn_setting = TurnSetting("seconds at most", 0.5, 3)
     reserved = (
         "model", "api_key", "audio_format", "sample_rate", "num_channels", "translation",
@@ -92,7 +92,7 @@ class SonioxLive(Streaming):
     def path(self) -> str:
         return "/transcribe-websocket"
 
-    def opening(self, request: Request, live: Live, rate: int) -> Message:
+    def opening(self, request: Request, live: Live, rate: int) -> JsonMessage:
         language, terms = two_letters(spoken(request.language)), self.terms(request)
         settings = {
             "model": self.model,

@@ -3,26 +3,26 @@
 from typing import ClassVar
 
 from earmark.systems.base import Request
+from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming
-from earmark.systems.hosted.live.session import Message, Refusal, Session, span_of
-from earmark.systems.hosted.speechmatics import (
+from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, span_of
+from earmark.systems.hosted.transport.wire import find, merged, need
+from earmark.systems.hosted.vendors.speechmatics import (
     Speechmatics,
     is_multilingual,
     language_pack,
     rules_for,
 )
-from earmark.systems.hosted.terms import TermRules
-from earmark.systems.hosted.wire import find, merged, need
 from earmark.systems.live.options import Live, TurnSetting
 
 _USUAL_SILENCE = 0.5
 """Its own default is to end no turn."""
 
 
-class _Recognition(Session):
+class _SpeechmaticsSession(Session):
     _chunks = 0
 
-    async def begin(self, settings: Message) -> None:
+    async def begin(self, settings: JsonMessage) -> None:
         await self.socket.send({"message": "StartRecognition", **settings})
         await self.expect("message", "RecognitionStarted")
 
@@ -36,11 +36,11 @@ class _Recognition(Session):
     async def finish(self) -> None:
         await self.socket.send({"message": "EndOfStream", "last_seq_no": self._chunks})
 
-    def check(self, message: Message) -> None:
+    def check(self, message: JsonMessage) -> None:
         if message.get("message") == "Error":
             raise Refusal(message.get("type"), message.get("reason"))
 
-    def hear(self, message: Message) -> None:
+    def hear(self, message: JsonMessage) -> None:
         match kind := message.get("message"):
             case "AddPartialTranscript" | "AddTranscript":
                 results = message.get("results") or ()
@@ -64,7 +64,7 @@ class SpeechmaticsLive(Streaming):
         r"(?:(eu|us)1|(eu2))\.asr\.api\.speechmatics\.com": r"\1\2.rt.speechmatics.com",
         r"asr\.api\.speechmatics\.com": "eu.rt.speechmatics.com",
     }
-    protocol = _Recognition
+    protocol = _SpeechmaticsSession
     turn_setting = TurnSetting("seconds of silence", 0.05, 2)
     reserved = (
         "message",
@@ -94,7 +94,7 @@ class SpeechmaticsLive(Streaming):
     def path(self) -> str:
         return self.versioned("v2", "")
 
-    def opening(self, request: Request, live: Live, rate: int) -> Message:
+    def opening(self, request: Request, live: Live, rate: int) -> JsonMessage:
         language, multilingual = language_pack(request.language), is_multilingual(self.model)
         trigger = {"end_of_utterance_silence_trigger": live.end_of_turn or _USUAL_SILENCE}
         config = {

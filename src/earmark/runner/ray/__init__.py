@@ -1,0 +1,1 @@
+"""Runs local systems on a Ray cluster, for `--ray`."""

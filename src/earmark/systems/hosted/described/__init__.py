@@ -1,0 +1,1 @@
+"""`http:MODEL`: any HTTP service, as earmark.toml describes it."""

@@ -1,0 +1,1 @@
+"""HTTP and WebSocket requests, their bodies and their failures."""

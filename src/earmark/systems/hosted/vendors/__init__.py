@@ -1,0 +1,1 @@
+"""A module or a package for each vendor's services. Those that stream are in `hosted.live`."""

@@ -1,0 +1,1 @@
+"""Azure Speech, and OpenAI's models on Azure."""

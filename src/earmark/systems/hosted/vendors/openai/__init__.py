@@ -1,0 +1,1 @@
+"""OpenAI's endpoints, and the services that copy them."""

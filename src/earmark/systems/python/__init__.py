@@ -1,0 +1,1 @@
+"""A user's own Python function as a system."""
