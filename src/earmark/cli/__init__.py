@@ -66,7 +66,7 @@ def main(argv: Sequence[str] | None = None, *, owns_process: bool = False) -> in
     try:
         args = parser(words[0]).parse_args(_negatives_joined(words))
         if owns_process and args.command in _RESUMABLE:
-            from earmark.systems import loading  # Not before, since `--help` must stay quick.
+            from earmark.systems.python import loading  # Late, so that `--help` stays quick.
 
             loading.owns_process = True
         status: int = import_module(f"earmark.cli.{args.command}").execute(args)
