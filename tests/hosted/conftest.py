@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from earmark.cli import main
-from earmark.runner import lane, limits
+from earmark.runner.dispatch import lane, limits
 from tests.support import unavailable
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from earmark.audio.clip import Waveform
 from earmark.audio.files import WaveClip
-from earmark.runner.keys import KeyedRequest
+from earmark.runner.dispatch.keys import KeyedRequest
 from earmark.systems.base import Message, Request, identify
 from earmark.systems.composites.cascade import TRANSCRIBE
 from earmark.systems.registry import provider

@@ -23,7 +23,7 @@ from earmark.audio.files import WaveClip
 from earmark.audio.recipes import Joined, Span
 from earmark.errors import InputError
 from earmark.hashing import digest
-from earmark.runner.keys import KeyedRequest
+from earmark.runner.dispatch.keys import KeyedRequest
 from earmark.systems.base import CallError, Message, Request, StopError
 from earmark.systems.composites.cascade import TRANSCRIBE, transcription_request
 from earmark.systems.composites.pieces import cut

@@ -16,7 +16,7 @@ from earmark.audio.files import WaveClip
 from earmark.audio.recipes import Joined
 from earmark.errors import InputError
 from earmark.hashing import digest
-from earmark.runner.keys import KeyedRequest
+from earmark.runner.dispatch.keys import KeyedRequest
 from earmark.systems.base import StopError
 from earmark.systems.whisper import checkpoint, vocabulary
 from earmark.systems.whisper.features import Features

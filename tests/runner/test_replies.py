@@ -12,7 +12,7 @@ import earmark
 from earmark.audio.clip import Waveform
 from earmark.audio.files import WaveClip
 from earmark.runner.ask import ask
-from earmark.runner.keys import KeyedRequest, as_sent
+from earmark.runner.dispatch.keys import KeyedRequest, as_sent
 from earmark.runner.settings import Settings
 from earmark.systems import Event, Message, Reply, Request, Segment
 from earmark.systems.composites.pieces import cut

@@ -9,7 +9,7 @@ import pytest
 
 import earmark
 from earmark.data import packed, spool
-from earmark.runner import memory
+from earmark.runner.dispatch import memory
 from earmark.systems import CallError, Reply, Usage
 from earmark.systems.composites.cascade import Cascade
 from tests.support.runs import TEXT, Counting, Decoder, manifest, number_of, result

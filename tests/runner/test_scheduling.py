@@ -12,7 +12,8 @@ import pytest
 
 import earmark
 from earmark.hub.meter import Meter
-from earmark.runner import health, memory, schedule
+from earmark.runner import schedule
+from earmark.runner.dispatch import health, memory
 from earmark.systems import CallError, Reply, RetryError
 from earmark.systems.base import Composite
 from earmark.systems.composites.cascade import Cascade

@@ -9,7 +9,7 @@ import selectors
 import time
 from types import SimpleNamespace
 
-from earmark.runner import lane, limits
+from earmark.runner.dispatch import lane, limits
 
 
 class _Jumping(selectors.DefaultSelector):

@@ -33,7 +33,7 @@ from earmark.judge.short import SHORT_NOTE, ShortJudge
 from earmark.judge.speak import judging
 from earmark.report.report import Report
 from earmark.report.slices import slicings
-from earmark.runner.limits import Budget
+from earmark.runner.dispatch.limits import Budget
 from earmark.runner.plan import check_prices
 from earmark.runner.record import Trial
 from earmark.runner.settings import Progress, Settings

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from earmark.audio.clip import Cached
 from earmark.errors import EarmarkError, UnreadableAudioError
-from earmark.runner.dispatch import Dispatcher
+from earmark.runner.dispatch.dispatcher import Dispatcher
+from earmark.runner.dispatch.memory import Lease, without_traceback
 from earmark.runner.event_loop import run_to_completion
-from earmark.runner.memory import Lease, without_traceback
 from earmark.runner.plan import check_prices
 from earmark.runner.settings import Settings
 from earmark.runner.store import Store

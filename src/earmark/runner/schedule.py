@@ -15,12 +15,12 @@ from earmark.data.samples import ids
 from earmark.data.spool import Spooled
 from earmark.errors import UnreadableAudioError
 from earmark.hashing import digest, draw
-from earmark.runner.dispatch import Dispatcher
-from earmark.runner.empty_replies import with_may_be_empty
+from earmark.runner.dispatch.dispatcher import Dispatcher
+from earmark.runner.dispatch.empty_replies import with_may_be_empty
+from earmark.runner.dispatch.keys import KeyedRequest
+from earmark.runner.dispatch.limits import Budget, BudgetReachedError
+from earmark.runner.dispatch.memory import Lease, Memory, fits, without_traceback
 from earmark.runner.event_loop import run_to_completion
-from earmark.runner.keys import KeyedRequest
-from earmark.runner.limits import Budget, BudgetReachedError
-from earmark.runner.memory import Lease, Memory, fits, without_traceback
 from earmark.runner.plan import check_prices, plan
 from earmark.runner.record import Answer, Exchange, Failure, Record, Trial
 from earmark.runner.scoring import Scorer, Sheets

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from earmark.errors import InputError
-from earmark.runner.limits import Budget
+from earmark.runner.dispatch.limits import Budget
 
 
 class Progress:

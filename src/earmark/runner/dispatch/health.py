@@ -2,7 +2,7 @@
 
 import time
 
-from earmark.runner.empty_replies import EmptyReplies
+from earmark.runner.dispatch.empty_replies import EmptyReplies
 from earmark.systems.base import GarbledError, Reply, Request, RetryError, System
 from earmark.systems.constraints import FreeReplies
 

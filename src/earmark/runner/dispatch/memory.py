@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from earmark.audio.clip import Cached, Clip
 from earmark.errors import UnreadableAudioError
-from earmark.runner.limits import Allowance
+from earmark.runner.dispatch.limits import Allowance
 
 T = TypeVar("T")
 E = TypeVar("E", bound=BaseException)

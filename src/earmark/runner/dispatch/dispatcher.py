@@ -10,11 +10,11 @@ from functools import cache
 from typing import TYPE_CHECKING, Self
 
 from earmark.errors import EarmarkError
-from earmark.runner.claims import Claims
-from earmark.runner.keys import KeyedRequest, as_sent, with_end_of_turn
-from earmark.runner.lane import Lane
-from earmark.runner.limits import Budget
-from earmark.runner.memory import Lease, Memory
+from earmark.runner.dispatch.claims import Claims
+from earmark.runner.dispatch.keys import KeyedRequest, as_sent, with_end_of_turn
+from earmark.runner.dispatch.lane import Lane
+from earmark.runner.dispatch.limits import Budget
+from earmark.runner.dispatch.memory import Lease, Memory
 from earmark.runner.record import Exchange
 from earmark.runner.settings import Settings
 from earmark.runner.storable import priced, storable

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from earmark.errors import UnreadableAudioError
-from earmark.runner.health import LONGEST_WAIT, Health
-from earmark.runner.limits import Allowance, Budget, BudgetReachedError, Throttle
+from earmark.runner.dispatch.health import LONGEST_WAIT, Health
+from earmark.runner.dispatch.limits import Allowance, Budget, BudgetReachedError, Throttle
 from earmark.runner.settings import Settings
 from earmark.runner.storable import priced, storable
 from earmark.runner.store import StoreError
