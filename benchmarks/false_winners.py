@@ -20,7 +20,7 @@ from earmark.stats.groups import totals
 from earmark.stats.intervals import estimate
 from earmark.stats.metric import ratio
 from earmark.stats.paired import compare
-from earmark.tasks.classify import Classify
+from earmark.tasks.closed.classify import Classify
 from earmark.text.align import edits
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data/transcripts/librispeech-systems"

@@ -21,7 +21,7 @@ from pathlib import Path
 import soundfile
 
 from earmark import judge_pairs
-from earmark.audio.conditions import make_conditions
+from earmark.audio.effects.conditions import make_conditions
 from earmark.audio.files import FileClip
 from earmark.systems.hf.system import HuggingFace
 

@@ -13,8 +13,8 @@ import tempfile
 from pathlib import Path
 
 import earmark
+from earmark.audio.effects.recipes import Joined
 from earmark.audio.files import FileClip
-from earmark.audio.recipes import Joined
 
 CLIPS = Path(__file__).resolve().parents[2] / "shared/data/librispeech"
 

@@ -226,7 +226,7 @@ def test_each_kind_of_data_is_run_and_exported(data):
 
 
 def test_a_long_manifest_is_packed(monkeypatch):
-    monkeypatch.setattr("earmark.data.packed.MOST_PLAIN", 1)
+    monkeypatch.setattr("earmark.data.storage.packed.MOST_PLAIN", 1)
     recordings(CAFE, YES, NO)
     names = ("<0xE4><0xE0>.wav", "<0xED><0xEE>.wav")
     data = write_jsonl(Path(CAFE, "all.jsonl"), [{"audio": name, "text": TEXT} for name in names])

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from earmark.audio.clip import Waveform
-from earmark.audio.conditions import (
+from earmark.audio.effects.conditions import (
     KINDS,
-    Kind,
+    ConditionKind,
     Levels,
     make_conditions,
     noise_in,
@@ -17,8 +17,8 @@ from earmark.audio.conditions import (
     uses_noise,
     with_noise,
 )
+from earmark.audio.effects.recipes import Effect
 from earmark.audio.portable import portable
-from earmark.audio.recipes import Effect
 from earmark.errors import InputError
 from tests.audio.test_conditions import HISS, changed, recording, sent
 from tests.support.sounds import clip_of, decibels
@@ -123,7 +123,7 @@ def test_a_new_condition_is_an_effect_and_a_line_in_the_registry(monkeypatch):
             sound = self.clip.load()
             return Waveform(sound.samples * 10 ** (-self.decibels / 20), sound.rate)
 
-    monkeypatch.setitem(KINDS, "quiet", Kind(Quieter, Levels("a drop", 1, 60, "dB")))
+    monkeypatch.setitem(KINDS, "quiet", ConditionKind(Quieter, Levels("a drop", 1, 60, "dB")))
     assert names(conditions=["quiet20+telephone", "quiet20", "quiet6"], snr=[5]) == (
         "clean snr5 quiet6 quiet20 quiet20+telephone"
     )

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earmark.audio.clip import Waveform
-from earmark.audio.conditions import make_conditions, noise_clips
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
+from earmark.audio.effects.conditions import make_conditions, noise_clips
+from earmark.audio.effects.recipes import Joined, Span
 from earmark.audio.files import BytesClip, FileClip, WaveClip
-from earmark.audio.recipes import Joined, Span
 from earmark.audio.split import split
 from earmark.errors import InputError
 from tests.support import read_jsonl

@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earmark.audio.clip import Cached, Waveform
-from earmark.audio.conditions import make_conditions
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
+from earmark.audio.effects.conditions import make_conditions
+from earmark.audio.effects.recipes import Joined
 from earmark.audio.files import BytesClip, FileClip, channel_count
 from earmark.audio.portable import portable
-from earmark.audio.recipes import Joined
 from earmark.data.load import load
 from earmark.errors import UnreadableAudioError
 from tests.support import ROOT, read_jsonl

@@ -6,8 +6,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from earmark.audio import dsp, source
-from earmark.audio.encode import encode
+from earmark.audio import dsp
+from earmark.audio.codecs import source
+from earmark.audio.codecs.encode import encode
 from earmark.audio.files import BytesClip, FileClip
 from tests.audio.test_conditions import changed
 from tests.audio.test_files import FORMATS, STREAMED, saved
@@ -52,7 +53,7 @@ def test_a_late_span_is_read_alone_and_is_what_the_demuxer_gives(name, tmp_path,
             read.append(len(content := super().read(size)))
             return content
 
-    monkeypatch.setattr(source.Source, "open", lambda self: Watched(data))
+    monkeypatch.setattr(source.EncodedAudio, "open", lambda self: Watched(data))
     for span, samples in zip(spans, expected, strict=True):
         read.clear()
         assert np.array_equal(FileClip(path, *span).load().samples, samples)

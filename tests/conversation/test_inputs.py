@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import earmark
-from earmark.data.formats import read_table
+from earmark.data.readers.formats import read_table
 
 TURNS = [
     {"speaker": "A", "start": 0.0, "end": 10.0, "text": "hello"},

@@ -1,6 +1,6 @@
 import pytest
 
-from earmark.data import packed
+from earmark.data.storage import packed
 
 
 @pytest.fixture(autouse=True, params=["plain", "packed"])

@@ -9,7 +9,7 @@ import pytest
 
 import earmark
 from earmark.data.load import load
-from earmark.data.options import ReadOptions
+from earmark.data.readers.options import ReadOptions
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 import earmark
-from earmark.data.formats import read_table
+from earmark.data.readers.formats import read_table
 from earmark.errors import InputError
 
 BODY = "Reference,Acme,Seconds\n1,my card,my car,3.2\n2,none,None,1\n3,send it,send,2\n"

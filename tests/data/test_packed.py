@@ -13,10 +13,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from earmark.audio.files import FileClip
-from earmark.data import encoding, limits, packed
 from earmark.data.load import load
-from earmark.data.samples import Samples, columns, from_stored, ids, values
+from earmark.data.readers import encoding, limits
+from earmark.data.samples import PackedSamples, columns, from_stored, ids, values
 from earmark.data.sampling import take
+from earmark.data.storage import packed
 from earmark.errors import InputError
 from earmark.hashing import draw
 from tests.test_cases import test_files_as_other_tools_write_them  # noqa: F401
@@ -45,7 +46,7 @@ def described(samples):
 def test_stored_samples_come_back_as_they_were(storage, rows):
     stored = [(f"s{n}", row, f"{n // 2}.csv", n) for n, row in enumerate(rows)]
     samples = from_stored(iter(stored))
-    assert isinstance(samples, Samples) == (storage == "packed")
+    assert isinstance(samples, PackedSamples) == (storage == "packed")
     assert described(samples) == described(samples[:]) == repr(stored)
     assert described([samples[-1]]) == repr(stored[-1:])
     assert list(ids(samples)) == [name for name, *_ in stored]
@@ -117,7 +118,7 @@ def test_a_limit_follows_its_rule_and_stays_packed(storage, strata, equal):
     for n in (1, 10, 55, 90):
         chosen = take(samples, n, 5, strata, equal)
         assert [sample.row for sample in chosen] == sorted(row for *_, row in queue[:n])
-        assert isinstance(chosen, Samples) == (storage == "packed")
+        assert isinstance(chosen, PackedSamples) == (storage == "packed")
 
 
 def test_a_packed_row_refuses_a_change_that_would_be_lost(monkeypatch):

@@ -16,10 +16,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import earmark
-from earmark.data import limits
-from earmark.data.encoding import read_text
-from earmark.data.formats import read_table
 from earmark.data.load import load
+from earmark.data.readers import limits
+from earmark.data.readers.encoding import read_text
+from earmark.data.readers.formats import read_table
 from earmark.errors import InputError
 
 ROWS = [

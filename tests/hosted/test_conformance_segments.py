@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.text.segment import Segment
 from tests.support.services import KEY, ROUTES, SERVICES, Answer, Raw
 from tests.support.services.client import ask, make, question, tone

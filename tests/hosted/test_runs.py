@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import earmark
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.cli import main
 from tests.support import read_jsonl, write_jsonl
 from tests.support.services import (

@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from tests.support.services import KEY, SERVICES, Answer
 from tests.support.services.client import tone
 

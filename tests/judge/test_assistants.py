@@ -9,7 +9,7 @@ import pytest
 
 import earmark
 from earmark.audio.clip import Waveform
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.cli import main
 from earmark.errors import InputError
 from earmark.judge.entrants import load_pairs

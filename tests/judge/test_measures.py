@@ -5,11 +5,11 @@ import parselmouth
 import pyloudnorm
 import pytest
 
+from earmark.audio.analysis.loudness import loudness
+from earmark.audio.analysis.pauses import sound_spans
+from earmark.audio.analysis.pitch import STEP, pitch
 from earmark.audio.clip import Waveform
 from earmark.audio.files import FileClip
-from earmark.audio.loudness import loudness
-from earmark.audio.pauses import sounding
-from earmark.audio.pitch import STEP, pitch
 from tests.support import read_jsonl
 from tests.support.judging import tone
 
@@ -101,13 +101,13 @@ def test_pauses_are_found_and_short_gaps_are_not_pauses(noise):
     lengths = [0.3, 0.5, 0.1, 0.5, 0.6, 0.4, 0.2]
     clean = joined(*(tone(200, s, level=0.3 * (n % 2)) for n, s in enumerate(lengths)))
     hiss = np.random.default_rng(0).normal(0, noise, len(clean.samples)).astype(np.float32)
-    spans = sounding(Waveform(clean.samples + hiss, clean.rate))
+    spans = sound_spans(Waveform(clean.samples + hiss, clean.rate))
     assert np.array(spans) == pytest.approx(np.array([(0.3, 1.4), (2.0, 2.4)]), abs=0.02)
 
 
 def test_a_pause_put_into_real_speech_is_found(shared):
     voice = FileClip(shared / "data/emodb/audio/03a01Wa.flac").load()
-    (alone,) = sounding(voice)
-    first, second = sounding(joined(voice, tone(1, 1, level=0), voice))
+    (alone,) = sound_spans(voice)
+    first, second = sound_spans(joined(voice, tone(1, 1, level=0), voice))
     expected = 1 + voice.seconds - alone[1] + alone[0]
     assert second[0] - first[1] == pytest.approx(expected, abs=0.1)

@@ -13,8 +13,8 @@ from sklearn.metrics import cohen_kappa_score
 
 from earmark import judge_pairs
 from earmark.api.label import label, summary
+from earmark.audio.analysis.pitch import pitch
 from earmark.audio.clip import Waveform
-from earmark.audio.pitch import pitch
 from earmark.cli import main
 from earmark.data.sampling import take
 from earmark.errors import InputError

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import earmark
 from earmark.systems import Event, Stream, System, TurnSetting
 from earmark.systems.live.events import words
-from earmark.tasks.live.turn import read_turn, unstable_words
+from earmark.tasks.transcription.live_turn import read_turn, unstable_words
 from tests.support.clock import use_virtual_time
 from tests.support.runs import TEXT, Counting, manifest, number_of
 

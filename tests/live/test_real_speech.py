@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import earmark
+from earmark.audio.analysis.vad import speech_span
 from earmark.audio.clip import Waveform
-from earmark.audio.conditions import make_conditions, noise_clips
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
+from earmark.audio.effects.conditions import make_conditions, noise_clips
+from earmark.audio.effects.tail import with_tail
 from earmark.audio.files import FileClip
-from earmark.audio.tail import with_tail
-from earmark.audio.vad import speech_span
 from earmark.systems import Reply
 from tests.support import write_jsonl
 from tests.support.runs import Counting, manifest

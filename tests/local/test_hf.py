@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from earmark.audio.recipes import Joined, Span
+from earmark.audio.effects.recipes import Joined, Span
 from earmark.errors import InputError
 from earmark.systems.base import CallError, Message, Request, StopError
 from earmark.systems.hf.system import HuggingFace

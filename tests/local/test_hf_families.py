@@ -19,8 +19,8 @@ import soundfile
 
 import earmark
 from earmark.audio.clip import Waveform
+from earmark.audio.effects.recipes import Joined, Span
 from earmark.audio.files import WaveClip
-from earmark.audio.recipes import Joined, Span
 from earmark.errors import InputError
 from earmark.hashing import digest
 from earmark.runner.dispatch.keys import KeyedRequest

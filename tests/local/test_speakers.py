@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.errors import InputError
 from earmark.systems import CallError, Segment
 from earmark.systems.composites.diarized import with_speakers

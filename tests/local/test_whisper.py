@@ -12,8 +12,8 @@ import regex
 from safetensors.numpy import load_file, save_file
 
 from earmark.audio.clip import Waveform
+from earmark.audio.effects.recipes import Joined
 from earmark.audio.files import WaveClip
-from earmark.audio.recipes import Joined
 from earmark.errors import InputError
 from earmark.hashing import digest
 from earmark.runner.dispatch.keys import KeyedRequest

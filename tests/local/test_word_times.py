@@ -9,8 +9,8 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 from earmark.audio.clip import Waveform
+from earmark.audio.effects.recipes import Joined
 from earmark.audio.files import FileClip, WaveClip
-from earmark.audio.recipes import Joined
 from earmark.systems.composites.pieces import cut
 from earmark.systems.hf.system import HuggingFace
 from earmark.systems.timed_words import Token, grouped, voiced, written

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import earmark
-from earmark.data import packed, spool
+from earmark.data.storage import packed, spool
 from earmark.runner.dispatch import memory
 from earmark.systems import CallError, Reply, Usage
 from earmark.systems.composites.cascade import Cascade

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.audio.files import WaveClip
 from earmark.errors import InputError
 from earmark.runner.ask import ask

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.audio.conditions import make_conditions
+from earmark.audio.effects.conditions import make_conditions
 from earmark.audio.files import BytesClip
 from earmark.cli import main
 from earmark.errors import InputError
 from earmark.suites.build import build
-from earmark.tasks.slots import true_slots
+from earmark.tasks.extraction.slots import true_slots
 from tests.support import read_jsonl, write_jsonl
 from tests.support.benchmarks import Scripted, slurp_gold
 from tests.support.hub import HubSet, parquet

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import earmark
 from earmark.audio.clip import Cached
-from earmark.audio.recipes import Effect
+from earmark.audio.effects.recipes import Effect
 from earmark.systems import CallError, Stream, System, TurnSetting
 from tests.support.runs import TEXT, manifest
 

@@ -4,7 +4,7 @@ import json
 import re
 from itertools import product
 
-from earmark.tasks.describe import OFFER
+from earmark.tasks.closed.describe import OFFER
 from earmark.text.language import english_name
 
 NOTHING = "no background sound"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from earmark.tasks.grading import read_grade
+from earmark.tasks.open_ended.grading import read_grade
 from tests.support.services import OpenAICompletions
 from tests.support.tasks import Scripted, column, result, run, score, values
 

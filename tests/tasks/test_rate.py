@@ -5,7 +5,7 @@ import pytest
 
 from earmark.errors import InputError
 from earmark.stats.intervals import estimate
-from earmark.tasks.rate import Rate, read_rating
+from earmark.tasks.open_ended.rate import Rate, read_rating
 from tests.support.services import OpenAICompletions
 from tests.support.tasks import Scripted, column, result, run, table, values
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import earmark
 from earmark.audio.files import FileClip
 from earmark.errors import InputError
-from earmark.tasks.leaderboard import steps
+from earmark.tasks.transcription.leaderboard import steps
 from earmark.text.compounds import merged
 from tests.support import read_jsonl, write_jsonl
 from tests.support.benchmarks import Scripted

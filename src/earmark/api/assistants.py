@@ -11,7 +11,7 @@ from typing import Any
 from earmark.api.options import SEED, JudgeOptions
 from earmark.api.run import resolve_systems, reuse_warnings
 from earmark.audio.clip import Clip, Waveform
-from earmark.audio.containers import PROBED, inspect
+from earmark.audio.codecs.containers import PROBED, inspect
 from earmark.audio.files import BytesClip
 from earmark.data.load import Dataset
 from earmark.data.sample import Sample

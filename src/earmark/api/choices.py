@@ -14,13 +14,19 @@ from earmark.api.new_manifest import (
     read_dataset,
 )
 from earmark.api.options import SEED, ChoicesOptions, checked_options
+from earmark.data.columns.names import PLACES, fold
 from earmark.data.load import column
-from earmark.data.names import PLACES, fold
 from earmark.data.sample import Sample
 from earmark.data.sampling import take
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.runner.settings import Progress
-from earmark.suites.choices import other_labels, places, read_options, spelling, write_prompt
+from earmark.suites.authoring.distractors import (
+    other_labels,
+    places,
+    read_options,
+    spelling,
+    write_prompt,
+)
 from earmark.tasks import prompts
 
 QUESTION = "Which of these best describes the audio?"

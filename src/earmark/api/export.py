@@ -12,16 +12,16 @@ from earmark.api.new_manifest import write
 from earmark.api.options import Data, PartOptions, checked_options
 from earmark.api.parts import make_parts
 from earmark.audio.clip import Cached, Clip, Condition
-from earmark.audio.conditions import noise_in
-from earmark.audio.encode import encode
-from earmark.audio.recipes import Recipe
-from earmark.data.names import PLACES, fold
+from earmark.audio.codecs.encode import encode
+from earmark.audio.effects.conditions import noise_in
+from earmark.audio.effects.recipes import Recipe
+from earmark.data.columns.names import PLACES, fold
 from earmark.data.sample import Sample
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.filenames import escape_bytes
 from earmark.suites import catalog
 from earmark.suites.downloads import announce
-from earmark.suites.stimuli.material import credits
+from earmark.suites.stimuli.base import credits
 from earmark.tasks.base import Part
 
 

@@ -18,7 +18,7 @@ from earmark.report.gate.regression import regressions
 from earmark.report.limits import check_limits, limits, number_of
 from earmark.report.report import Report
 from earmark.runner.store import Store
-from earmark.tasks.live.figures import TIMINGS
+from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.text.prose import counted, listed
 
 Run = Report | str | Path

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earmark.audio.files import FileClip
-from earmark.data.ids import as_name
+from earmark.data.columns.ids import as_name
 from earmark.data.sample import Sample
 from earmark.data.sampling import take
 from earmark.errors import InputError, UnreadableAudioError

@@ -5,9 +5,9 @@ from copy import copy
 from dataclasses import replace
 
 from earmark.api.options import as_list
-from earmark.data.ids import is_absent
+from earmark.data.columns.ids import is_absent
+from earmark.data.columns.spans import seconds
 from earmark.data.sample import Sample
-from earmark.data.spans import seconds
 from earmark.errors import InputError, UnreadableAudioError, suggest
 from earmark.runner.ask import ask
 from earmark.runner.settings import Settings
@@ -15,7 +15,7 @@ from earmark.systems.base import AnySystem, CallError, Message, Reply, Request
 from earmark.systems.live.speech_finder import SpeechFinder
 from earmark.systems.live.support import check_end_of_turn
 from earmark.tasks.base import Part
-from earmark.tasks.live.figures import SPAN
+from earmark.tasks.transcription.live_figures import SPAN
 
 _COLUMNS = ("speech_start", "speech_end")
 _ROUNDING = 0.05

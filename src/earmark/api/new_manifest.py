@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from earmark.audio.clip import Clip
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.audio.files import FileClip
 from earmark.data.hub import load_hub
 from earmark.data.load import Dataset, load

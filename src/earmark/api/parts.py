@@ -8,9 +8,9 @@ from typing import Any
 from earmark.api.options import SEED, Data, PartOptions, ScoringOptions, as_list
 from earmark.audio.clip import Clean, Clip, Condition
 from earmark.data.chunks import join_chunks
-from earmark.data.fields import Fields
 from earmark.data.load import Dataset, column, load
-from earmark.data.options import ReadOptions
+from earmark.data.readers.options import ReadOptions
+from earmark.data.readers.vendors.field_paths import FieldPaths
 from earmark.data.regions import read_regions
 from earmark.data.sample import Sample
 from earmark.data.sampling import take
@@ -45,7 +45,7 @@ def parts_and_columns(
         if name in options:
             raise InputError(f"--{name.removesuffix('s')} is for suites, and this data is not one.")
     if "noise" in options and not options.get("snr"):
-        from earmark.audio.conditions import uses_noise
+        from earmark.audio.effects.conditions import uses_noise
 
         if not uses_noise(options.get("conditions", ())):
             raise InputError("--noise needs --snr, which says how loud it is: --snr 20,10,5,0.")
@@ -101,7 +101,7 @@ def _read_options(options: PartOptions) -> ReadOptions:
         conversations=task.target == "turns",
         as_written=bool(as_written),
         encoding=options.get("encoding"),
-        fields=Fields(as_list(options.get("field"))),
+        fields=FieldPaths(as_list(options.get("field"))),
     ).assuming(options.get("assume", {}))
 
 
@@ -224,7 +224,7 @@ def _suite_parts(suite: str | Path, options: PartOptions) -> list[Part]:
 def _noise(options: PartOptions) -> list[Clip] | None:
     if "noise" not in options:
         return None
-    from earmark.audio.conditions import noise_clips
+    from earmark.audio.effects.conditions import noise_clips
 
     return noise_clips(Path(options["noise"]))
 
@@ -233,7 +233,7 @@ def _conditions(options: PartOptions, noise: list[Clip] | None) -> tuple[Conditi
     given: dict[str, Any] = {name: value for name in _CONDITIONS if (value := options.get(name))}
     if not given:
         return None
-    from earmark.audio.conditions import make_conditions
+    from earmark.audio.effects.conditions import make_conditions
 
     seed, protocol = options.get("seed", SEED), options.get("protocol", "default")
     return make_conditions(**given, noise=noise, seed=seed, protocol=protocol)

@@ -16,8 +16,8 @@ from earmark.api.options import SEED, QuestionsOptions, checked_options
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.hashing import digest, draw
 from earmark.runner.settings import Progress
-from earmark.suites.questions import Draft, read_drafts, write_prompt
-from earmark.suites.windows import Window, windows
+from earmark.suites.authoring.questions import DraftQuestion, read_drafts, write_prompt
+from earmark.suites.authoring.windows import TranscriptWindow, windows
 
 PATIENCE = 32
 """The most windows in one round, and the most that are tried without one usable question."""
@@ -63,7 +63,7 @@ def questions(
 
 
 def _round(
-    batch: list[Window],
+    batch: list[TranscriptWindow],
     count: int,
     writer: ItemWriter,
     manifest: ManifestFile,
@@ -77,7 +77,7 @@ def _round(
             made.errors.append(str(error))
     batch = [window for window in batch if window.id in audio]
 
-    sound: dict[tuple[str, ...], tuple[Draft, dict[str, Any]]] = {}
+    sound: dict[tuple[str, ...], tuple[DraftQuestion, dict[str, Any]]] = {}
     for window, reply in zip(
         batch, writer.ask([write_prompt(w, count) for w in batch]), strict=True
     ):
@@ -101,7 +101,7 @@ def _round(
     return rows
 
 
-def _row(draft: Draft, audio: dict[str, Any]) -> dict[str, Any]:
+def _row(draft: DraftQuestion, audio: dict[str, Any]) -> dict[str, Any]:
     window = draft.window
     return {
         "id": f"{window.id}/{digest(draft.gist)[:8]}",

@@ -12,13 +12,13 @@ import orjson
 
 from earmark.api.options import PartOptions
 from earmark.api.parts import read
-from earmark.data import limits
+from earmark.data.columns.unreferenced import MISSING
 from earmark.data.load import Dataset, column
+from earmark.data.readers import limits
 from earmark.data.samples import columns, from_stored, ids
-from earmark.data.unreferenced import MISSING
 from earmark.errors import InputError
 from earmark.tasks.base import Part
-from earmark.tasks.drafted import ORIGIN
+from earmark.tasks.transcription.drafted import ORIGIN
 from earmark.text.prose import counted
 
 READ_OPTIONS = ("columns", "language", "channel", "assume", "encoding", "protocol")

@@ -14,7 +14,7 @@ import orjson
 
 from earmark.api.options import DecisionOptions, RescoreOptions, checked_options, command_line
 from earmark.api.rescore import rescored
-from earmark.data.encoding import read_text
+from earmark.data.readers.encoding import read_text
 from earmark.errors import EarmarkError, InputError
 from earmark.filenames import escape_bytes, restore_bytes
 from earmark.report import evidence

@@ -14,7 +14,7 @@ from earmark.report.criteria import Criteria
 from earmark.report.report import Report
 from earmark.runner.settings import Progress
 from earmark.suites.catalog import is_suite
-from earmark.suites.comparison import Comparison, read_comparison
+from earmark.suites.comparison import ComparisonFile, read_comparison
 from earmark.suites.downloads import announce
 from earmark.systems.base import AnySystem, Composite, System
 from earmark.systems.column import ColumnSystem, ReferenceSystem
@@ -44,7 +44,7 @@ def run_with(
 ) -> Report:
     options = checked_options(options, RunOptions)
     suite = isinstance(data, str | Path) and is_suite(str(data))
-    file = read_comparison(str(data)) if suite else Comparison()
+    file = read_comparison(str(data)) if suite else ComparisonFile()
     given = _named(file.systems if systems is None else systems)
     folder = file.folder if systems is None else Path()
     asked = file.options | options
@@ -105,7 +105,9 @@ def _with_live_setting(options: RunOptions) -> RunOptions:
 
 def resolve_systems(systems: Systems) -> dict[str, AnySystem]:
     """Each system under its name. This loads no model and needs no key."""
-    return {n: _system(n, system, Comparison(), Path()) for n, system in _named(systems).items()}
+    return {
+        n: _system(n, system, ComparisonFile(), Path()) for n, system in _named(systems).items()
+    }
 
 
 def _named(systems: Systems) -> dict[str, Given]:
@@ -128,7 +130,7 @@ def _named(systems: Systems) -> dict[str, Given]:
 
 
 def _system(
-    name: object, system: object, file: Comparison, folder: Path, live: bool = False
+    name: object, system: object, file: ComparisonFile, folder: Path, live: bool = False
 ) -> AnySystem:
     if not isinstance(name, str) or not name:
         raise InputError(f"A system's name must be text, not {name!r}.")

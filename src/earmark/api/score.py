@@ -9,8 +9,8 @@ from earmark.api.conclude import conclude, with_criteria
 from earmark.api.options import SEED, Data, ScoreOptions, as_list, checked_options, command_line
 from earmark.api.parts import make_part, read
 from earmark.api.references import READ_OPTIONS
-from earmark.data.packed import Lazy
 from earmark.data.samples import values
+from earmark.data.storage.packed import LazySequence
 from earmark.errors import InputError
 from earmark.report.analysis import Analysis
 from earmark.report.report import Report
@@ -67,7 +67,7 @@ def score_with(
 
 
 @dataclass
-class _Written(Lazy[Answer]):
+class _Written(LazySequence[Answer]):
     """A column of the data, as one system's answers."""
 
     system: str

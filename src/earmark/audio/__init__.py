@@ -1,0 +1,1 @@
+"""Audio: lazy clips, their decoding, the conditions that degrade them, and measurements."""

@@ -13,9 +13,9 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from earmark.audio.clip import Clip, Waveform
-from earmark.audio.containers import BrokenAudioError
-from earmark.audio.decode import decode, measure
-from earmark.audio.source import LARGE, Selection, Source, finite_peak
+from earmark.audio.codecs.containers import BrokenAudioError
+from earmark.audio.codecs.decode import decode, measure
+from earmark.audio.codecs.source import LARGE, EncodedAudio, Selection, finite_peak
 from earmark.errors import UnreadableAudioError
 from earmark.filenames import escape_bytes
 from earmark.hashing import digest
@@ -32,20 +32,20 @@ class _EncodedClip(Clip):
     channel: int | None
 
     @abstractmethod
-    def _source(self) -> Source: ...
+    def _source(self) -> EncodedAudio: ...
 
     def digest(self) -> str:
         end = None if self.end is None else float(self.end)
-        with _blaming(self):
+        with _naming_errors(self):
             return digest("file", _hash(self._source()), float(self.start or 0), end, self.channel)
 
     def seconds(self) -> float:
-        with _blaming(self):
+        with _naming_errors(self):
             shape = measure(self._source())
             return len(Selection(self.start, self.end, self.channel).frames(shape)) / shape.rate
 
     def load(self) -> Waveform:
-        with _blaming(self):
+        with _naming_errors(self):
             return decode(self._source(), Selection(self.start, self.end, self.channel))
 
 
@@ -61,7 +61,7 @@ class FileClip(_EncodedClip):
     def __str__(self) -> str:
         return escape_bytes(self.path)
 
-    def _source(self) -> Source:
+    def _source(self) -> EncodedAudio:
         try:
             status = self.path.stat()
         except ValueError:
@@ -70,7 +70,7 @@ class FileClip(_EncodedClip):
             kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
             raise BrokenAudioError(f"it is {kind}, not an audio file")
         stamp = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
-        return Source(self.path, status.st_size, stamp, self.path.suffix.lower())
+        return EncodedAudio(self.path, status.st_size, stamp, self.path.suffix.lower())
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +86,8 @@ class BytesClip(_EncodedClip):
     def __str__(self) -> str:
         return self.name
 
-    def _source(self) -> Source:
-        return Source(self.data, len(self.data), suffix=PurePath(self.name).suffix.lower())
+    def _source(self) -> EncodedAudio:
+        return EncodedAudio(self.data, len(self.data), suffix=PurePath(self.name).suffix.lower())
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +107,7 @@ class WaveClip(Clip):
         return self.waveform.seconds
 
     def load(self) -> Waveform:
-        with _blaming(self):
+        with _naming_errors(self):
             if not len(self.waveform.samples):
                 raise BrokenAudioError("it holds no samples")
             finite_peak(self.waveform.samples)
@@ -117,12 +117,12 @@ class WaveClip(Clip):
 def channel_count(path: Path) -> int:
     """How many channels a file has."""
     clip = FileClip(path)
-    with _blaming(clip):
+    with _naming_errors(clip):
         return measure(clip._source()).channels
 
 
 @contextmanager
-def _blaming(clip: Clip) -> Iterator[None]:
+def _naming_errors(clip: Clip) -> Iterator[None]:
     try:
         yield
     except BrokenAudioError as error:
@@ -135,7 +135,7 @@ def _blaming(clip: Clip) -> Iterator[None]:
         raise UnreadableAudioError(f"{clip}: it is too long to fit in memory") from None
 
 
-def _hash(source: Source) -> str:
+def _hash(source: EncodedAudio) -> str:
     if isinstance(source.content, bytes):
         return hashlib.sha256(source.content).hexdigest()
     if source.size < LARGE:
@@ -145,7 +145,7 @@ def _hash(source: Source) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _hash_once(source: Source) -> str:
+def _hash_once(source: EncodedAudio) -> str:
     hasher = hashlib.sha256()
     with source.open() as file:
         while block := file.read(2**20):

@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from earmark.audio.clip import Cached, Clip, Waveform
+from earmark.audio.effects.noise import Mixed, NoisePool, SyntheticNoise, WhiteNoise
+from earmark.audio.effects.recipes import Effect
 from earmark.audio.files import BytesClip, FileClip, WaveClip
-from earmark.audio.noise import Mixed, NoisePool, SyntheticNoise, WhiteNoise
-from earmark.audio.recipes import Effect
 from earmark.errors import UnreadableAudioError
 
 _LONGEST_NOISE = 120.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from earmark.audio.clip import Cached, Clip, Waveform
 from earmark.audio.dsp import frame_powers
-from earmark.audio.recipes import Span
+from earmark.audio.effects.recipes import Span
 
 _FRAME = 0.01
 _PAUSE = 0.3

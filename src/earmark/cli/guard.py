@@ -16,7 +16,7 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from earmark.audio.containers import BrokenAudioError, inspect
+from earmark.audio.codecs.containers import BrokenAudioError, inspect
 from earmark.audio.folders import is_recording, walk
 from earmark.errors import EarmarkError, InputError
 from earmark.writing import can_write, descriptor
@@ -115,8 +115,8 @@ def check_unopened(outputs: Iterable[Output], inputs: Iterable[Path]) -> None:
     A file is read for the sake of the files that it brings in. Of a folder, every file counts that
     could be data and that earmark did not write.
     """
-    from earmark.data.formats import read_packed
-    from earmark.data.options import ReadOptions
+    from earmark.data.readers.formats import read_packed
+    from earmark.data.readers.options import ReadOptions
 
     foreign = {
         _identity(output.path): output

@@ -10,7 +10,7 @@ from pathlib import Path
 from earmark.api.flag import declared
 from earmark.api.options import JudgeOptions, RunOptions, as_list
 from earmark.cli.flags import takes_path
-from earmark.data.patterns import matching
+from earmark.data.readers.globs import matching
 from earmark.errors import EarmarkError
 from earmark.filenames import split_command
 from earmark.protocols import PROTOCOLS

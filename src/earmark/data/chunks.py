@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from earmark.data.ids import as_name
+from earmark.data.columns.ids import as_name
 from earmark.data.sample import Sample
 
 CHUNKS = "joined_chunks"

@@ -6,20 +6,20 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from earmark.data import channels, transcripts, unreferenced, values
-from earmark.data.columns import AS_OUTPUT, assign
-from earmark.data.formats import read_packed
-from earmark.data.ids import identify
-from earmark.data.names import REPLIES, TEXTS, among, fold
-from earmark.data.options import ReadOptions
-from earmark.data.packed import Rows
-from earmark.data.readers.memory import is_audio, read_rows
-from earmark.data.replies import ReplyFile, join
+from earmark.data.columns import channels, transcripts, unreferenced, values
+from earmark.data.columns.ids import fill_ids
+from earmark.data.columns.mapping import AS_OUTPUT, assign
+from earmark.data.columns.names import REPLIES, TEXTS, fold, named_in
+from earmark.data.columns.spans import note_missing_spans, read_spans
+from earmark.data.readers.formats import read_packed
+from earmark.data.readers.options import ReadOptions
+from earmark.data.readers.tables.memory import is_audio, read_rows
+from earmark.data.replies.reply_file import ReplyFile, join
 from earmark.data.sample import Sample
-from earmark.data.samples import Clips, Samples
+from earmark.data.samples import Clips, PackedSamples
 from earmark.data.samples import columns as columns_in
-from earmark.data.spans import note_missing_spans, read_spans
-from earmark.data.table import Table, find, listing, nearest
+from earmark.data.storage.packed import PackedRows
+from earmark.data.table import DataTable, find, listing, nearest
 from earmark.errors import InputError, suggest
 from earmark.text import unspoken
 from earmark.text.prose import counted
@@ -71,9 +71,9 @@ def load(
     usual = ReadOptions(transcripts=target == "text", conversations=target == "turns")
     options = replace(options or usual, audio=audio)
     if options.conversations:
-        from earmark.data.conversations.load import Wanted, read_conversations
+        from earmark.data.conversations.load import Inputs, read_conversations
 
-        wanted = Wanted(mapping, target or "turns", outputs, replies, channel)
+        wanted = Inputs(mapping, target or "turns", outputs, replies, channel)
         table, keys, named = read_conversations(data, name, wanted, options)
         _tidy(table, None, (), language)
         return Dataset(_samples(table, options), keys, _notes([table]), named)
@@ -92,13 +92,15 @@ def load(
     if truth and options.transcripts:
         empty_cells = unreferenced.read_empty_cells(table, truth, options.empty_text)
     if not (outputs or files or audio):
-        outputs = [name for name in among(table.columns, REPLIES) if name != truth]
+        outputs = [name for name in named_in(table.columns, REPLIES) if name != truth]
     keys = _outputs(table, named, outputs, files, mapping, truth, options)
     options.fields.refuse_unused()
     if truth and options.transcripts:
         transcripts.drop_ignored(table, truth)
     if not (keys or audio) and truth:
-        raise table.lacks("no column has a usual name for replies", "Name it: --output COLUMN.")
+        raise table.column_error(
+            "no column has a usual name for replies", "Name it: --output COLUMN."
+        )
     if audio and truth == "text":
         note_missing_spans(table)
     _tidy(table, truth, keys, language)
@@ -106,7 +108,7 @@ def load(
     return Dataset(_samples(table, options), keys, notes, named, empty_cells)
 
 
-def _notes(tables: Sequence[Table]) -> list[str]:
+def _notes(tables: Sequence[DataTable]) -> list[str]:
     removals = [unspoken.note(table.file, table.removed) for table in tables if table.removed]
     return [note for table in tables for note in table.notes] + removals
 
@@ -123,7 +125,7 @@ def column(samples: Sequence[Sample], name: str) -> str:
 
 
 def _interpret(
-    table: Table,
+    table: DataTable,
     mapping: Mapping[str, str],
     target: str | None,
     outputs: list[str],
@@ -146,13 +148,13 @@ def _interpret(
             required = name == "options" and target not in (None, "text")
             values.read_nested(table, name, required or name == target)
     read_spans(table, mapping, strict=audio)
-    named = identify(table)
-    stored = outputs or ([] if audio or files else among(table.columns, REPLIES))
+    named = fill_ids(table)
+    stored = outputs or ([] if audio or files else named_in(table.columns, REPLIES))
     channels.select(table, channel, target, stored, audio)
     return named
 
 
-def _truth(table: Table, target: str | None, optional: bool) -> str | None:
+def _truth(table: DataTable, target: str | None, optional: bool) -> str | None:
     """The target's column. Where it is needed, a folder's recordings that lack it are left out."""
     truth = table.find(target) if target else None
     folder = not table.numbers[0]
@@ -160,7 +162,7 @@ def _truth(table: Table, target: str | None, optional: bool) -> str | None:
         if folder and target == "text":
             advice = "Put each transcript in a .txt file beside its audio, or write a manifest."
             raise InputError(" ".join([f"{table.file}: no transcripts.", advice, *table.notes]))
-        raise table.lacks(
+        raise table.column_error(
             f"there is no column {target!r} to score against", "Name it: --target COLUMN."
         )
     if folder and not optional and "text" in table.columns and target in (None, "text"):
@@ -174,7 +176,7 @@ def _truth(table: Table, target: str | None, optional: bool) -> str | None:
 
 
 def _outputs(
-    table: Table,
+    table: DataTable,
     named: bool,
     outputs: Sequence[str],
     files: list[ReplyFile],
@@ -202,7 +204,7 @@ def _outputs(
             others = "".join(f"{f.path} has {listing(f.table.columns, 30)}. " for f in given)
             near = nearest(output, table.columns)
             advice = others + (f"Did you mean {near!r}?" if near else "")
-            raise table.lacks(f"there is no column or file {output!r}", advice)
+            raise table.column_error(f"there is no column or file {output!r}", advice)
     for n, file in enumerate(files):
         if not file.columns:
             file.recognise(truth or "text", options.fields)
@@ -218,7 +220,7 @@ def _outputs(
     return list(dict.fromkeys(keys))
 
 
-def _resolve(columns: Sequence[tuple[Table, Sequence[str]]], options: ReadOptions) -> None:
+def _resolve(columns: Sequence[tuple[DataTable, Sequence[str]]], options: ReadOptions) -> None:
     for table, names in columns:
         for name in dict.fromkeys(names):
             transcripts.resolve(table, name, options)
@@ -231,7 +233,9 @@ def _is_path(text: str, options: ReadOptions) -> bool:
         return False
 
 
-def _tidy(table: Table, truth: str | None, outputs: Sequence[str], language: str | None) -> None:
+def _tidy(
+    table: DataTable, truth: str | None, outputs: Sequence[str], language: str | None
+) -> None:
     transcribed = truth is not None and fold(truth) in TEXTS
     for name in outputs:
         values.read_texts(table, name, "refuse" if truth == "text" else "json")
@@ -246,17 +250,19 @@ def _tidy(table: Table, truth: str | None, outputs: Sequence[str], language: str
         table.notes.append(f"{truth!r} is both the reference and a reply: it is scored on itself.")
 
 
-def _samples(table: Table, options: ReadOptions) -> Sequence[Sample]:
+def _samples(table: DataTable, options: ReadOptions) -> Sequence[Sample]:
     rows = table.rows
     clips: Clips | None = None
     if options.audio and "audio" in table.columns:
-        from earmark.data.clips import PackedClips, make_clips
+        from earmark.data.columns.clips import PackedClips, make_clips
 
         made = make_clips(table, options.folder)
-        clips = PackedClips(made, rows, table.folder) if isinstance(rows, Rows) else list(made)
+        clips = (
+            PackedClips(made, rows, table.folder) if isinstance(rows, PackedRows) else list(made)
+        )
     ids, files = table.values("id"), [table.file] * len(rows)
-    if isinstance(rows, Rows):
-        return Samples(ids, rows, files, table.numbers, clips)
+    if isinstance(rows, PackedRows):
+        return PackedSamples(ids, rows, files, table.numbers, clips)
     if table.embedded:
         for row in table.rows:  # Fields hold JSON values only, so a name stands for the sound.
             for key in [key for key, value in row.items() if is_audio(value)]:

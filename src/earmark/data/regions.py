@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from earmark.audio.folders import walk
-from earmark.data.encoding import read_text
-from earmark.data.readers.nist import read_uem
+from earmark.data.readers.encoding import read_text
+from earmark.data.readers.transcripts.nist import read_uem
 from earmark.data.sample import Sample
 from earmark.data.table import brief, suffix_of
 from earmark.errors import InputError

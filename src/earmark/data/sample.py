@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from earmark.audio.clip import Clip
-from earmark.data.turns import segments_of
+from earmark.data.columns.turns import segments_of
 from earmark.errors import InputError
 from earmark.text.segment import Segment
 

@@ -13,16 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.clip import Clip
-from earmark.data import packed
-from earmark.data.packed import Column, Lazy, Row, Rows, pack_rows
 from earmark.data.sample import Sample
+from earmark.data.storage import packed
+from earmark.data.storage.packed import LazySequence, PackedColumn, PackedRows, Row, pack_rows
 
 T = TypeVar("T")
 Clips = Sequence[tuple[Clip, ...]]
 """The clips of each sample."""
 
 
-class Samples(Lazy[Sample]):
+class PackedSamples(LazySequence[Sample]):
     """Packed samples. Each access makes a new `Sample`, and touches no file."""
 
     __slots__ = ("clips", "files", "ids", "numbers", "rows")
@@ -30,7 +30,7 @@ class Samples(Lazy[Sample]):
     def __init__(
         self,
         ids: Sequence[str],
-        rows: Rows,
+        rows: PackedRows,
         files: Sequence[str],
         numbers: Sequence[int],
         clips: Clips | None = None,
@@ -51,13 +51,13 @@ class Samples(Lazy[Sample]):
     def _sample(self, index: int, name: str, fields: Row, file: str, number: int) -> Sample:
         if self.clips is None:
             return Sample(name, (), fields, file, number)
-        sample = object.__new__(_LateClips)
+        sample = object.__new__(_SampleWithLazyClips)
         sample.id, sample.fields, sample.file, sample.row = name, fields, file, number
         sample.source = self.clips, index
         return sample
 
 
-class _LateClips(Sample):
+class _SampleWithLazyClips(Sample):
     """Makes its clips at their first use: most passes need none, and a path is slow to make."""
 
     __slots__ = ("source",)
@@ -75,7 +75,7 @@ class _LateClips(Sample):
         return Sample, (self.id, self.clips, self.fields, self.file, self.row)
 
 
-class Chosen(Lazy[T]):
+class Subset(LazySequence[T]):
     """A view of some of a sequence's items."""
 
     def __init__(self, items: Sequence[T], indices: Sequence[int] | NDArray[np.intp]) -> None:
@@ -105,37 +105,37 @@ def from_stored(stored: Iterable[Sequence[Any]]) -> Sequence[Sample]:
     if isinstance(rows, list):
         return list(map(Sample, names, repeat(()), rows, files, numbers))
     own = rows.values("id")
-    return Samples(own if own == names else Column(names), rows, files, numbers)
+    return PackedSamples(own if own == names else PackedColumn(names), rows, files, numbers)
 
 
 def select(samples: Sequence[Sample], indices: Sequence[int]) -> Sequence[Sample]:
     """The samples at these places: a list, unless they are packed and many."""
-    if not isinstance(samples, Samples) or len(indices) <= packed.MOST_PLAIN:
+    if not isinstance(samples, PackedSamples) or len(indices) <= packed.MOST_PLAIN:
         return [samples[index] for index in indices]
     places = array("I", indices)
-    return Samples(
-        Column(map(samples.ids.__getitem__, places)),
+    return PackedSamples(
+        PackedColumn(map(samples.ids.__getitem__, places)),
         samples.rows.select(places),
         list(map(samples.files.__getitem__, places)),
         array("q", map(samples.numbers.__getitem__, places)),
-        samples.clips and Chosen(samples.clips, places),
+        samples.clips and Subset(samples.clips, places),
     )
 
 
 def ids(samples: Sequence[Sample]) -> Sequence[str]:
     """Each sample's id. Packed ids stay packed, so a pass over them takes no memory."""
-    return samples.ids if isinstance(samples, Samples) else [sample.id for sample in samples]
+    return samples.ids if isinstance(samples, PackedSamples) else [sample.id for sample in samples]
 
 
 def values(samples: Sequence[Sample], column: str) -> Sequence[Any]:
     """Each sample's value in a column, or None where it has none. Packed values stay packed."""
-    if isinstance(samples, Samples):
+    if isinstance(samples, PackedSamples):
         return samples.rows.values(column)
     return [sample.fields.get(column) for sample in samples]
 
 
 def columns(samples: Sequence[Sample]) -> list[str]:
     """Every column that some sample has, in the order in which they first appear."""
-    if isinstance(samples, Samples):
+    if isinstance(samples, PackedSamples):
         return samples.rows.names()
     return list(dict.fromkeys(chain.from_iterable(sample.fields for sample in samples)))

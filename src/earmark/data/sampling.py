@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.data.sample import Sample
-from earmark.data.samples import Samples, ids, select, values
+from earmark.data.samples import PackedSamples, ids, select, values
 from earmark.errors import InputError
 from earmark.hashing import draw
 
@@ -40,7 +40,7 @@ def take(
     if n is not None and n < 1:
         raise InputError(f"The limit must be 1 or more, not {n}.")
     if n is None or n >= len(samples):
-        return samples if isinstance(samples, Samples) else list(samples)
+        return samples if isinstance(samples, PackedSamples) else list(samples)
     lots = np.fromiter((draw(seed, name) for name in ids(samples)), np.uint64)
     groups = _groups(samples, strata)
     sizes = np.bincount(groups)

@@ -9,8 +9,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
 
-from earmark.data.names import fold
-from earmark.data.packed import Rows
+from earmark.data.columns.names import fold
+from earmark.data.storage.packed import PackedRows
 from earmark.errors import InputError
 from earmark.filenames import escape_bytes, restore_bytes
 from earmark.text.segment import Segment
@@ -19,11 +19,11 @@ Row = dict[str, Any]
 
 
 @dataclass(slots=True)
-class Table:
+class DataTable:
     """What every reader gives. A long one is packed, so its rows are changed by its methods."""
 
     file: str
-    rows: list[Row] | Rows
+    rows: list[Row] | PackedRows
     numbers: Sequence[int]
     """Each row's number as an editor shows it, or 0 where the rows are files in a folder."""
     folder: Path = field(default_factory=Path)
@@ -62,7 +62,7 @@ class Table:
 
     def values(self, column: str) -> Sequence[Any]:
         """A column as it is now, with None for the rows that lack it."""
-        if isinstance(self.rows, Rows):
+        if isinstance(self.rows, PackedRows):
             return self.rows.values(column)
         try:
             return list(map(itemgetter(column), self.rows))  # Twice as fast, where it works.
@@ -71,7 +71,7 @@ class Table:
 
     def put(self, column: str, values: Iterable[Any]) -> None:
         """Set a column in every row."""
-        if isinstance(self.rows, Rows):
+        if isinstance(self.rows, PackedRows):
             self.rows.put(column, values)
         else:
             for row, value in zip(self.rows, values, strict=True):
@@ -82,7 +82,7 @@ class Table:
 
     def replace(self, column: str, values: Iterable[Any]) -> None:
         """Change a column in the rows that have it. The value for any other row is None."""
-        if isinstance(self.rows, Rows):
+        if isinstance(self.rows, PackedRows):
             self.rows.replace(column, values)
         else:
             for row, value in zip(self.rows, values, strict=True):
@@ -90,7 +90,7 @@ class Table:
                     row[column] = value
 
     def rename(self, old: str, new: str) -> None:
-        if isinstance(self.rows, Rows):
+        if isinstance(self.rows, PackedRows):
             self.rows.rename(old, new)
         else:
             for row in self.rows:
@@ -99,7 +99,7 @@ class Table:
         self.columns[self.columns.index(old)] = new
 
     def drop(self, column: str) -> None:
-        if isinstance(self.rows, Rows):
+        if isinstance(self.rows, PackedRows):
             self.rows.drop(column)
         else:
             for row in self.rows:
@@ -108,7 +108,7 @@ class Table:
 
     def keep(self, indices: Iterable[int]) -> None:
         kept = array("I", indices)
-        if isinstance(self.rows, Rows):
+        if isinstance(self.rows, PackedRows):
             self.rows.keep(kept)
         else:
             self.rows = [self.rows[index] for index in kept]
@@ -116,12 +116,12 @@ class Table:
 
     def unpack(self) -> list[Row]:
         """Make the rows a list that can be changed in place, whatever memory that takes."""
-        if isinstance(self.rows, Rows):
+        if isinstance(self.rows, PackedRows):
             self.rows = list(self.rows.copies())
         self.numbers = list(self.numbers)
         return self.rows
 
-    def absorb(self, other: "Table") -> None:
+    def absorb(self, other: "DataTable") -> None:
         """Take over what there is to say about a file that went into this table."""
         self.notes += other.notes
         self.removed = other.removed | self.removed
@@ -132,12 +132,12 @@ class Table:
             return InputError(f"{self.file}, row {number}: {cause}")
         return InputError(f"{self.file} (id {self.rows[index].get('id')!r}): {cause}")
 
-    def lacks(self, what: str, advice: str = "") -> InputError:
+    def column_error(self, what: str, advice: str = "") -> InputError:
         """An error that says which columns there are instead."""
         has = listing((name for name in self.columns if name not in self.added), 30)
         return InputError(f"{self.file}: {what}. Its columns are {has}. {advice}".rstrip())
 
-    def doubt(self, found: Iterable[str], ours: str) -> InputError:
+    def ambiguity_error(self, found: Iterable[str], ours: str) -> InputError:
         """An error for several columns that fit one of ours."""
         return InputError(
             f"{self.file}: {listing(found)} could each be the column {ours!r}. "
@@ -155,7 +155,7 @@ def stem_of(path: Path) -> str:
 
 
 def columns_of(rows: Iterable[Row]) -> list[str]:
-    if isinstance(rows, Rows):
+    if isinstance(rows, PackedRows):
         return rows.names()
     return list(dict.fromkeys(chain.from_iterable(rows)))
 

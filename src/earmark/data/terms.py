@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from earmark.data.encoding import read_text
-from earmark.data.ids import as_name, as_text
-from earmark.data.names import fold
-from earmark.data.readers.delimited import split
-from earmark.data.readers.json_rows import parse_json
+from earmark.data.columns.ids import as_name, as_text
+from earmark.data.columns.names import fold
+from earmark.data.columns.values import parse_nested
+from earmark.data.readers.encoding import read_text
+from earmark.data.readers.tables.delimited import split
+from earmark.data.readers.tables.json_rows import parse_json
 from earmark.data.table import brief, listing
-from earmark.data.values import parse_nested
 from earmark.errors import InputError
 from earmark.text.prose import counted
 

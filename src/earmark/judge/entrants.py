@@ -9,7 +9,7 @@ from pathlib import Path
 from earmark.audio.clip import Clip
 from earmark.audio.files import FileClip
 from earmark.audio.folders import is_recording, walk
-from earmark.data.ids import as_name
+from earmark.data.columns.ids import as_name
 from earmark.data.load import Dataset, column, load
 from earmark.data.sample import Sample
 from earmark.data.table import find, listing

@@ -9,12 +9,12 @@ from typing import Any
 from earmark.audio.clip import Clip
 from earmark.audio.files import FileClip
 from earmark.audio.folders import is_recording
-from earmark.data import values
-from earmark.data.formats import read_table
-from earmark.data.ids import as_name
+from earmark.data.columns import values
+from earmark.data.columns.ids import as_name
 from earmark.data.load import Dataset
+from earmark.data.readers.formats import read_table
 from earmark.data.sample import Sample
-from earmark.data.table import Row, Table, brief, locate
+from earmark.data.table import DataTable, Row, brief, locate
 from earmark.errors import UnreadableAudioError
 from earmark.filenames import escape_bytes
 from earmark.hashing import digest
@@ -170,13 +170,13 @@ def file_clip(folder: Path, written: Any) -> FileClip | None:
     return FileClip(locate(folder, written.strip()))
 
 
-def _read_columns(table: Table) -> None:
+def _read_columns(table: DataTable) -> None:
     for ours, theirs in _COLUMNS.items():
         if found := next(filter(None, map(table.find, (ours, *theirs))), None):
             table.rename(found, ours)
     for column in ("first", "second"):
         if column not in table.columns:
-            raise table.lacks(
+            raise table.column_error(
                 f"a pairs file needs the column {column!r}",
                 "If it lists prompts, name each assistant: --replies NAME=FOLDER, or "
                 "--assistant NAME=SYSTEM.",
@@ -188,7 +188,7 @@ def _read_columns(table: Table) -> None:
         values.read_languages(table, None)
 
 
-def _clips(table: Table, index: int) -> tuple[Clip, ...]:
+def _clips(table: DataTable, index: int) -> tuple[Clip, ...]:
     row, clips = table.rows[index], []
     for column in ("prompt", "first", "second"):
         try:

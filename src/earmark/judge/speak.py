@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from earmark.audio.analysis.pauses import sound_spans
 from earmark.audio.files import BytesClip
-from earmark.audio.pauses import sounding
 from earmark.data.sample import Sample
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.hashing import digest
@@ -108,7 +108,7 @@ def leading_silence(reply: Reply) -> float | None:
     """
     clip = BytesClip(reply.audio or b"", "a spoken reply")
     try:
-        spans = sounding(clip.load()) if reply.audio else []
+        spans = sound_spans(clip.load()) if reply.audio else []
     except UnreadableAudioError as error:
         if str(error).endswith("holds no audio"):
             return None

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.data.samples import Chosen, ids
+from earmark.data.samples import Subset, ids
 from earmark.report import operations, words
 from earmark.report.document import MODEL_FAULTS, Cell, Comparison, Figure, Result, Turns
 from earmark.report.repeats import RepeatSheet, Variation, pooled
@@ -26,7 +26,7 @@ from earmark.stats.family import corrected
 from earmark.stats.groups import count_groups
 from earmark.stats.metric import Ints, Metric, quantile, ratio
 from earmark.tasks.base import Details, Table
-from earmark.tasks.live.figures import TIMINGS
+from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.version import __version__
 
 _SHARE = ratio("share", "part", "whole", "lower")
@@ -181,7 +181,7 @@ class Analysis:
             among = self.grouping.within(kept)
             groups = among.of(kept)
             figures = self._figures(sheet, rows)
-            baselines = self.task.baselines(Chosen(self.part.samples, kept)) if len(kept) else {}
+            baselines = self.task.baselines(Subset(self.part.samples, kept)) if len(kept) else {}
             ranked = self.task.ranks and figures[self.metrics[0].name]["value"] is not None
             result: Result = {
                 "system": system,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from earmark.data.sample import Sample
-from earmark.data.spool import Spool
+from earmark.data.storage.spool import Spool
 from earmark.hashing import digest
 from earmark.judge import standings
 from earmark.judge.entrants import prompt_of

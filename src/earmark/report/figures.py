@@ -15,7 +15,7 @@ from earmark.report.document import (
     Result,
 )
 from earmark.stats.intervals import ALPHA
-from earmark.tasks.live.figures import TIMINGS
+from earmark.tasks.transcription.live_figures import TIMINGS
 
 OPERATING = {
     "latency_p50": MetricInfo(name="latency_p50", better="lower", unit="seconds"),

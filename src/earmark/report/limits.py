@@ -8,7 +8,7 @@ from earmark.errors import InputError, suggest
 from earmark.report.document import Bound, Document, Figure, Limit, MetricInfo, Result
 from earmark.report.figures import COMMON, SHARES, figures, shippable
 from earmark.settings import fraction
-from earmark.tasks.live.figures import NAMES
+from earmark.tasks.transcription.live_figures import NAMES
 
 _ROUNDING = 1e-9
 """A price of 0.36 that comes back from a sum as 0.36000000000000004 is within a limit of 0.36."""

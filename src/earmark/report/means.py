@@ -19,7 +19,7 @@ from earmark.stats import means
 from earmark.stats.family import corrected
 from earmark.stats.intervals import Estimate
 from earmark.stats.metric import Ints, Metric
-from earmark.tasks.base import Share
+from earmark.tasks.base import MeanShare
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class _Piece:
     """The part, or the slice of a part, that gives one term."""
 
     analysis: Analysis
-    share: Share
+    share: MeanShare
     metric: Metric
     slice: dict[str, str]
     rows: Ints
@@ -52,7 +52,7 @@ def means_of(analyses: Sequence[Analysis]) -> Means | None:
     return found if found["parts"] else None
 
 
-def _pieces(analysis: Analysis, share: Share) -> Iterator[_Piece]:
+def _pieces(analysis: Analysis, share: MeanShare) -> Iterator[_Piece]:
     """None where a user's setting has taken the metric away."""
     for metric in (metric for metric in analysis.metrics if metric.name == share.metric):
         if share.over is None:

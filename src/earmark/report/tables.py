@@ -21,8 +21,8 @@ from earmark.report.figures import counted_in, few_groups, lacks_references, lea
 from earmark.report.grid import Grid, cell, task_grid
 from earmark.report.slices import slice_name
 from earmark.report.verdict.gaps import other_gaps
-from earmark.tasks.live.figures import TIMINGS
 from earmark.tasks.registry import traits
+from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.text.prose import counted, listed
 
 _CAUSES = {

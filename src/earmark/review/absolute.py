@@ -7,13 +7,13 @@ from typing import NotRequired, TypedDict
 import numpy as np
 
 from earmark.data.sample import Sample
-from earmark.data.samples import Chosen
+from earmark.data.samples import Subset
 from earmark.report import words
 from earmark.report.analysis import Analysis, as_figure, only_for, plain_number
 from earmark.report.document import Figure
 from earmark.runner.record import Trial
 from earmark.tasks.base import Task
-from earmark.tasks.drafted import LEAN
+from earmark.tasks.transcription.drafted import LEAN
 from earmark.text.prose import counted, listed
 
 FEWEST = 10
@@ -129,7 +129,7 @@ def _scored(analysis: Analysis, texts: Mapping[int, str]) -> Analysis:
     trial, part, places = analysis.trial, analysis.part, list(texts)
     samples = [with_text(part.samples[index], part.task, text) for index, text in texts.items()]
     first = part.conditions[0]
-    answers = {c: Chosen(own, places) for c, own in trial.answers.items() if c[1] == first.name}
+    answers = {c: Subset(own, places) for c, own in trial.answers.items() if c[1] == first.name}
     cluster = part.cluster if any(s.fields.get(part.cluster or "") for s in samples) else None
     cluster = "id" if part.cluster == "id" else cluster
     part = replace(part, samples=samples, conditions=(first,), by=(), cluster=cluster)

@@ -10,8 +10,8 @@ from typing import Any
 
 import orjson
 
-from earmark.data.formats import read_table
-from earmark.data.table import Table, listing
+from earmark.data.readers.formats import read_table
+from earmark.data.table import DataTable, listing
 from earmark.errors import InputError
 from earmark.review.spots import ID, VERSION
 from earmark.writing import lock_for, write_file
@@ -54,7 +54,7 @@ def read(path: Path, notes: list[str] | None = None) -> list[Answer]:
     return list(filter(None, found))
 
 
-def _answer(table: Table, number: int, row: dict[str, Any]) -> Answer | None:
+def _answer(table: DataTable, number: int, row: dict[str, Any]) -> Answer | None:
     where = f"{table.file}, row {number}"
     truth, choice = row["truth"], str(row["choice"] or "").strip().upper()
     if isinstance(truth, bool) or not isinstance(truth, str | int | float | None):

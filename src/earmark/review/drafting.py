@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from earmark.data.columns.spans import stated_duration
 from earmark.data.sample import Sample
-from earmark.data.spans import stated_duration
 from earmark.report.document import Suspect
 from earmark.review.consensus import (
     Edit,

@@ -30,7 +30,7 @@ from earmark.review.drafting import Draft, from_replies, from_suspects
 from earmark.review.run_audio import RunAudio
 from earmark.systems.base import Reply
 from earmark.tasks.base import AlignedTask
-from earmark.tasks.drafted import DRAFT, ORIGIN, REVIEWED
+from earmark.tasks.transcription.drafted import DRAFT, ORIGIN, REVIEWED
 from earmark.writing import write_file
 
 

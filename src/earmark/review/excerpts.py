@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from earmark.audio.analysis.pauses import sound_spans
 from earmark.audio.clip import Clip, Waveform
 from earmark.audio.files import FileClip
-from earmark.audio.pauses import sounding
 from earmark.review.run_audio import RunAudio
 from earmark.review.spots import Place, Spot, Spots
 from earmark.stats.metric import Floats
@@ -91,7 +91,7 @@ class Excerpts:
             clocks := timed(dict.fromkeys(place.words, self._aligner(clip, language)))
         ):
             return "aligned", clocks
-        spans = sounding(clip.load()) or [(0.0, clip.seconds())]
+        spans = sound_spans(clip.load()) or [(0.0, clip.seconds())]
         return "guess", {s: _spread(words, spans) for s, words in place.words.items() if words}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.errors import InputError
 from earmark.report.formats import inert
 from earmark.review import answers

@@ -7,10 +7,10 @@ from typing import Any
 
 from earmark.audio.clip import Clip
 from earmark.audio.files import FileClip
-from earmark.data.names import DURATIONS, PLACES, TEXTS, fold
+from earmark.data.columns.names import DURATIONS, PLACES, TEXTS, fold
 from earmark.data.sample import Sample
 from earmark.filenames import escape_bytes
-from earmark.tasks.live.figures import SPAN
+from earmark.tasks.transcription.live_figures import SPAN
 
 _NOT_COPIED = (PLACES - DURATIONS - {"channels", "turns"}) | {"offset", fold(SPAN)}
 """The clip itself says where the audio is, and another name for that could contradict it."""

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from earmark.audio.clip import Clip
 from earmark.audio.files import FileClip
+from earmark.data.columns.turns import channel_number
 from earmark.data.sample import Sample
 from earmark.data.samples import ids
 from earmark.data.table import locate
-from earmark.data.turns import channel_number
 from earmark.errors import UnreadableAudioError
 from earmark.filenames import restore_bytes
 from earmark.hashing import digest

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from earmark.data.spool import Spool, Spooled
+from earmark.data.storage.spool import Spool, Spooled
 from earmark.errors import InputError
 from earmark.runner.grouping import grouping
 from earmark.runner.record import Answer, Trial

@@ -11,13 +11,13 @@ import orjson
 
 from earmark.audio.clip import Clip
 from earmark.data.samples import from_stored
-from earmark.data.spool import Spool, Spooled
+from earmark.data.storage.spool import Spool, Spooled
 from earmark.errors import InputError
 from earmark.filenames import escape_all, restore_bytes
 from earmark.runner.record import Answer, Exchange, Failure, Record, Trial
 from earmark.runner.store import Store, StoredRun, as_json, reply_from
 from earmark.systems.roles import Input, Profile
-from earmark.tasks.base import Part, Share
+from earmark.tasks.base import MeanShare, Part
 from earmark.tasks.registry import stored_task
 
 FORMAT = 2
@@ -122,7 +122,7 @@ def _trial(stored: dict[str, Any], samples: Iterable[Any], systems: dict[str, Pr
         tuple(stored["notes"]),
         stored.get("repeat", 1),
         cite=stored.get("cite", ""),
-        means=tuple(Share(**share) for share in stored.get("means", ())),
+        means=tuple(MeanShare(**share) for share in stored.get("means", ())),
     )
     trial = Trial(part, {}, systems, stored["not_applicable"], sequential=stored["sequential"])
     if stored["audio"]:

@@ -12,7 +12,7 @@ import numpy as np
 from earmark.audio.clip import Cached
 from earmark.data.sample import Sample
 from earmark.data.samples import ids
-from earmark.data.spool import Spooled
+from earmark.data.storage.spool import Spooled
 from earmark.errors import UnreadableAudioError
 from earmark.hashing import digest, draw
 from earmark.runner.dispatch.dispatcher import Dispatcher

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.data.sample import Sample
-from earmark.data.spool import Spool, Spooled
+from earmark.data.storage.spool import Spool, Spooled
 from earmark.errors import InputError, suggest
 from earmark.runner import forks
 from earmark.runner.ledger import Ledger

@@ -16,7 +16,7 @@ from pathlib import Path, PurePath
 from typing import Any, ClassVar, Self
 
 from earmark.audio.clip import Waveform
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.errors import EarmarkError, InputError
 from earmark.writing import write_file
 

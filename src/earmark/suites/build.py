@@ -6,8 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from earmark.audio.clip import Clip, Condition
-from earmark.audio.conditions import WHITE, make_conditions, noise_pool, uses_noise, with_noise
-from earmark.audio.noise import NoisePool, WhiteNoise
+from earmark.audio.effects.conditions import (
+    WHITE,
+    make_conditions,
+    noise_pool,
+    uses_noise,
+    with_noise,
+)
+from earmark.audio.effects.noise import NoisePool, WhiteNoise
 from earmark.data.hub.clip import HubClip
 from earmark.data.hub.remote import Remote
 from earmark.data.regions import read_regions
@@ -17,9 +23,9 @@ from earmark.errors import InputError, suggest
 from earmark.settings import Key
 from earmark.suites.catalog import locate
 from earmark.suites.columns import find, keep
-from earmark.suites.means import check_directions, shares
+from earmark.suites.means import check_directions, mean_shares
 from earmark.suites.row_groups import within_row_groups
-from earmark.suites.schema import Plan, Suite, Tier, Where, read_suite
+from earmark.suites.schema import PartSpec, Suite, Tier, Where, read_suite
 from earmark.suites.sources import Pool, Sources, merge
 from earmark.tasks.base import Part, Task
 from earmark.tasks.registry import make_task, task_class
@@ -65,7 +71,7 @@ def build(
     for name, plan in plans.items():
         try:
             parts.append(builder.part(name, plan, key / "parts" / name))
-        except _LackingError as need:
+        except _NoDataError as need:
             lacking[name] = str(need)
     if noise and parts and not uses_noise(c.name for p in parts for c in p.conditions):
         raise InputError("--noise needs --snr, which says how loud it is: --snr 20,10,5,0.")
@@ -77,11 +83,11 @@ def build(
     return parts
 
 
-class _LackingError(Exception):
+class _NoDataError(Exception):
     """One part has no data to run on. The others can run without it."""
 
 
-def _choose(suite: Suite, name: str, chosen: list[str], tier: Tier) -> dict[str, Plan]:
+def _choose(suite: Suite, name: str, chosen: list[str], tier: Tier) -> dict[str, PartSpec]:
     for word in chosen:
         if word not in suite.names:
             raise InputError(f"{name} has no part {word!r}. {suggest(word, suite.names)}")
@@ -92,7 +98,7 @@ def _choose(suite: Suite, name: str, chosen: list[str], tier: Tier) -> dict[str,
     return plans
 
 
-def _with_lists(plan: Plan, folder: Path, encoding: str | None, key: Key) -> Plan:
+def _with_lists(plan: PartSpec, folder: Path, encoding: str | None, key: Key) -> PartSpec:
     """The plan with its word lists read, and among its settings."""
     settings, notes = dict(plan.settings), list(plan.notes)
     for name, reader in (("keywords", read_terms), ("replacements", read_replacements)):
@@ -112,11 +118,11 @@ def _with_lists(plan: Plan, folder: Path, encoding: str | None, key: Key) -> Pla
     return replace(plan, settings=settings, notes=notes)
 
 
-def _task_settings(plan: Plan) -> list[str]:
+def _task_settings(plan: PartSpec) -> list[str]:
     return [field.name for field in fields(task_class(plan.task)) if field.init]
 
 
-def _settings(plan: Plan) -> set[str]:
+def _settings(plan: PartSpec) -> set[str]:
     return {*_task_settings(plan), *(plan.stimuli or ())} - {"kind"}
 
 
@@ -129,7 +135,7 @@ def _check_metrics(published: dict[str, dict[str, float]], task: Task, key: Key)
             )
 
 
-def _ungrouped(name: str, cluster: str, suite: Suite, plan: Plan) -> str:
+def _ungrouped(name: str, cluster: str, suite: Suite, plan: PartSpec) -> str:
     steps = (step for source in plan.source_names for step in suite.sources[source].derive)
     inputs = [repr(column) for step in steps if step.column == cluster for column in step.from_]
     return (
@@ -159,12 +165,12 @@ class _Builder:
     conditions: tuple[Condition, ...] | None
     noise: Sequence[Clip] | None
 
-    def part(self, name: str, plan: Plan, key: Key) -> Part:
+    def part(self, name: str, plan: PartSpec, key: Key) -> Part:
         if plan.graded and not (plan.settings | dict(self.settings)).get("grader"):
-            raise _LackingError("It needs a model to grade the replies: --grader SYSTEM.")
+            raise _NoDataError("It needs a model to grade the replies: --grader SYSTEM.")
         noises = [] if self.noise else [name for name in plan.conditions.noise if name != WHITE]
         for need in filter(None, map(self.sources.lacking, [*plan.source_names, *noises])):
-            raise _LackingError(need)
+            raise _NoDataError(need)
         pool = self._pool(plan, key)
         task = self._task(plan, pool, key)
         rows, dropped = task.kept(pool.samples)
@@ -183,7 +189,7 @@ class _Builder:
             pool.notes.append(_ungrouped(name, cluster, self.suite, plan))
             cluster = None
         if not (samples := keep(pool.samples, self.tier.where, Key(key.file, "tiers"), own=False)):
-            raise _LackingError("None of its rows is in that tier.")
+            raise _NoDataError("None of its rows is in that tier.")
         size = (self.tier.size or plan.size) if self.limit is None else self.limit
         samples, spared = within_row_groups(samples, self.tier.row_groups, self.seed)
         samples = take(samples, None if size == "all" else size, self.seed, strata, plan.equal)
@@ -194,7 +200,7 @@ class _Builder:
             _check_metrics(published, task, key / "published")
         conditions, noise_notes = self._conditions(plan, key / "conditions")
         notes = [*([] if pool.own else plan.notes), *pool.notes, *noise_notes, *spared]
-        means = shares(
+        means = mean_shares(
             self.suite, name, task, pool, key, comparable=comparable, strict=not self.settings
         )
         return Part(
@@ -210,7 +216,7 @@ class _Builder:
             means=tuple(means),
         )
 
-    def _pool(self, plan: Plan, key: Key) -> Pool:
+    def _pool(self, plan: PartSpec, key: Key) -> Pool:
         if isinstance(plan.sources, dict):
             pools = {"": self._stimuli(plan.sources, plan.stimuli or {})}
         else:
@@ -219,7 +225,7 @@ class _Builder:
             {n: _filtered(p, plan.where, key / "where") for n, p in pools.items()}, len(pools) > 1
         )
         if not pool.samples and pool.own:
-            raise _LackingError("No row of the data that was given passes the part's filters.")
+            raise _NoDataError("No row of the data that was given passes the part's filters.")
         if not pool.samples:
             raise key.fault("its sources and filters leave no samples.")
         return pool
@@ -233,10 +239,10 @@ class _Builder:
         try:
             samples = make(recipe["kind"], material, settings, self.seed)
         except UnsuitedError as error:
-            raise _LackingError(str(error)) from error
+            raise _NoDataError(str(error)) from error
         return replace(merge(pools), samples=samples)
 
-    def _task(self, plan: Plan, pool: Pool, key: Key) -> Task:
+    def _task(self, plan: PartSpec, pool: Pool, key: Key) -> Task:
         """The task, prepared on all the rows, so that its prompts do not change with the sample."""
         known = _task_settings(plan)
         for name in plan.settings.keys() - set(known):
@@ -254,7 +260,7 @@ class _Builder:
         if (target := settings.get("target", task_class(plan.task).target)) and type(target) is str:
             found = find(pool.samples, target, key, own=True)
             if pool.own and all(s.fields.get(found or target) is None for s in pool.samples):
-                raise _LackingError(
+                raise _NoDataError(
                     f"{pool.samples[0].file} has no column {target!r} to score against. If the "
                     "truth is in another, name it: --set target=COLUMN."
                 )
@@ -266,7 +272,7 @@ class _Builder:
         task.prepare(pool.samples)
         return task
 
-    def _conditions(self, plan: Plan, key: Key) -> tuple[tuple[Condition, ...], list[str]]:
+    def _conditions(self, plan: PartSpec, key: Key) -> tuple[tuple[Condition, ...], list[str]]:
         """The user's conditions, or else the part's. Either way, its noise is the default."""
         conditions = self.conditions
         if conditions is None:

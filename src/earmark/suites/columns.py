@@ -6,12 +6,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any
 
-from earmark.data.ids import as_name
+from earmark.data.columns.ids import as_name
 from earmark.data.load import column
 from earmark.data.sample import Sample
 from earmark.errors import InputError, suggest
 from earmark.settings import Key
-from earmark.suites.schema import Step, Test, Where
+from earmark.suites.schema import DeriveStep, Filter, Where
 from earmark.text.language import primary
 
 TIER_CUTS = (50 / 760, 597 / 760)
@@ -30,7 +30,7 @@ def find(samples: Sequence[Sample], name: str, key: Key, own: bool) -> str | Non
         raise key.fault(str(error)) from error
 
 
-def derive(samples: Sequence[Sample], steps: Sequence[Step], key: Key, own: bool) -> None:
+def derive(samples: Sequence[Sample], steps: Sequence[DeriveStep], key: Key, own: bool) -> None:
     """Run the steps in order. Of several for one column, the first that gives a value wins."""
     present = {name for sample in samples for name in sample.fields}
     made: set[str] = set()
@@ -51,7 +51,7 @@ def derive(samples: Sequence[Sample], steps: Sequence[Step], key: Key, own: bool
             _require_entries(samples, step, key / index / "from")
 
 
-def _require_entries(samples: Sequence[Sample], step: Step, key: Key) -> None:
+def _require_entries(samples: Sequence[Sample], step: DeriveStep, key: Key) -> None:
     """An entry that no row has is refused as a missing column is."""
     for outer, _, inner in (name.partition(".") for name in step.from_):
         tables = (sample.fields.get(outer) for sample in samples)
@@ -62,7 +62,7 @@ def _require_entries(samples: Sequence[Sample], step: Step, key: Key) -> None:
             )
 
 
-def _parsed(value: Any, sample: Sample, step: Step) -> Any:
+def _parsed(value: Any, sample: Sample, step: DeriveStep) -> Any:
     """A value that is no text was parsed by its file's reader."""
     if step.as_ != "json" or not isinstance(value, str):
         return value
@@ -90,7 +90,7 @@ def _input(samples: Sequence[Sample], name: str, key: Key, own: bool) -> list[An
     return None if found is None else [sample.fields.get(found) for sample in samples]
 
 
-def _values(step: Step, rows: list[tuple[Any, ...]]) -> list[Any]:
+def _values(step: DeriveStep, rows: list[tuple[Any, ...]]) -> list[Any]:
     if step.as_ == "list":
         return [list(row) for row in rows]
     values = [row[0] for row in rows]
@@ -124,7 +124,7 @@ def keep(samples: Sequence[Sample], where: Where, key: Key, own: bool) -> list[S
     return kept
 
 
-def _passes(value: Any, test: list[str | float | bool] | Test, language: bool) -> bool:
+def _passes(value: Any, test: list[str | float | bool] | Filter, language: bool) -> bool:
     """Values are compared as text. A language also answers to its code alone: `zh` for cmn-Hans."""
     words = {as_name(value), primary(str(value))} if language and value else {as_name(value)}
     if isinstance(test, list):

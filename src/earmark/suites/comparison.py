@@ -11,7 +11,7 @@ from earmark.systems.config import SystemDefinition, definitions
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class ComparisonFile:
     systems: list[str] = field(default_factory=list)
     """Those to run where the command names none."""
     defined: dict[str, SystemDefinition] = field(default_factory=dict)
@@ -20,19 +20,19 @@ class Comparison:
     """As `earmark.run` takes them."""
 
 
-def read_comparison(data: str | Path) -> Comparison:
+def read_comparison(data: str | Path) -> ComparisonFile:
     path = locate(data)[0]
     suite, key = read_suite(path), Key(str(path))
     options = _options(suite, key / "decision") | {"title": suite.title or path.stem}
     if isinstance(suite.systems, list):
-        return Comparison(suite.systems, {}, path.parent, options)
+        return ComparisonFile(suite.systems, {}, path.parent, options)
     tables = {n: {"system": t} if isinstance(t, str) else dict(t) for n, t in suite.systems.items()}
     chosen = [
         name
         for name, table in tables.items()
         if read(bool, table.pop("default", True), key / "systems" / name / "default")
     ]
-    return Comparison(chosen, definitions(tables, path), path.parent, options)
+    return ComparisonFile(chosen, definitions(tables, path), path.parent, options)
 
 
 def _options(suite: Suite, key: Key) -> dict[str, Any]:

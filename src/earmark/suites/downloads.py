@@ -6,12 +6,12 @@ from dataclasses import fields
 from typing import TypeVar
 
 from earmark.audio.clip import Clip
-from earmark.audio.conditions import Chain, Noise, noise_pool
-from earmark.audio.noise import NoisePool
-from earmark.audio.recipes import Recipe
+from earmark.audio.effects.conditions import Chain, Noise, noise_pool
+from earmark.audio.effects.noise import NoisePool
+from earmark.audio.effects.recipes import Recipe
 from earmark.data.hub.clip import HubClip
-from earmark.data.hub.remote import Piece, wanted
-from earmark.data.samples import Samples
+from earmark.data.hub.remote import Download, pending_downloads
+from earmark.data.samples import PackedSamples
 from earmark.hub.meter import Meter, log, size
 from earmark.tasks.base import Part
 from earmark.text.prose import counted, listed
@@ -32,7 +32,7 @@ def announce(parts: Sequence[Part]) -> None:
 
 
 def _say_size(parts: Sequence[Part], clips: Sequence[HubClip]) -> None:
-    if not (pieces := wanted(clip.origin for clip in clips)):
+    if not (pieces := pending_downloads(clip.origin for clip in clips)):
         return
     total = sum(piece.left for piece in pieces)
     if any(piece.repo.dry_run for piece in pieces):
@@ -48,7 +48,7 @@ def _say_size(parts: Sequence[Part], clips: Sequence[HubClip]) -> None:
 
 def _clips(part: Part) -> list[tuple[Clip, ...]]:
     """A manifest may have millions of rows, and its first shows whether they are on the hub."""
-    if isinstance(part.samples, Samples) and not any(_within(part.samples[0].clips, HubClip)):
+    if isinstance(part.samples, PackedSamples) and not any(_within(part.samples[0].clips, HubClip)):
         return []
     return [sample.clips for sample in part.samples]
 
@@ -67,7 +67,7 @@ def _within(value: object, kind: type[T], seen: set[int] | None = None) -> Itera
         yield from _within([getattr(value, field.name) for field in fields(value)], kind, seen)
 
 
-def _sets(pieces: Sequence[Piece]) -> str:
+def _sets(pieces: Sequence[Download]) -> str:
     sizes: Counter[str] = Counter()
     for piece in pieces:
         sizes[piece.repo.name] += piece.left
@@ -77,7 +77,7 @@ def _sets(pieces: Sequence[Piece]) -> str:
 
 
 def _unknowns(parts: Sequence[Part], clips: Sequence[HubClip]) -> str:
-    absent = sum(bool(wanted([clip.origin])) for clip in set(clips))
+    absent = sum(bool(pending_downloads([clip.origin])) for clip in set(clips))
     made = any(isinstance(clip, Recipe) for part in parts for clip in part.samples[0].clips)
     return (
         f"This dry run did without {counted(absent, 'recording')}, so it cannot tell whether "

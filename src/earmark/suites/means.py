@@ -7,12 +7,12 @@ from earmark.settings import Key
 from earmark.suites.columns import find
 from earmark.suites.schema import Suite
 from earmark.suites.sources import Pool
-from earmark.tasks.base import Part, Share, Task
+from earmark.tasks.base import MeanShare, Part, Task
 
 
-def shares(
+def mean_shares(
     suite: Suite, name: str, task: Task, pool: Pool, key: Key, *, comparable: bool, strict: bool
-) -> Iterator[Share]:
+) -> Iterator[MeanShare]:
     """`comparable` data is the suite's own. Unless `strict`, a metric may have been taken away."""
     gives, known = suite.parts[name].gives, [m.name for m in task.metrics if not m.level]
     for title, mean in suite.means.items():
@@ -26,7 +26,7 @@ def shares(
         over = mean.over and find(pool.samples, mean.over, key, pool.own)
         slices = {str(sample.fields.get(over)) for sample in pool.samples} if over else {""}
         published = mean.published if comparable else {}
-        yield Share(
+        yield MeanShare(
             title, metric, gives.factor, len(members), over, len(slices), published, mean.cite
         )
 

@@ -9,7 +9,7 @@ Table = dict[str, Any]
 _CONFIG = "{config}"
 
 
-def written_out(document: Table, protocol: Protocol, key: Key) -> Table:
+def expand_shorthands(document: Table, protocol: Protocol, key: Key) -> Table:
     """The document with each protocol's table dropped, or laid over the table that holds it."""
     result = dict(document)
     titles = {rules.suite_table for rules in PROTOCOLS.values()}

@@ -9,18 +9,18 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from earmark.audio.conditions import WHITE, uses_noise
-from earmark.data.encoding import read_text
+from earmark.audio.effects.conditions import WHITE, uses_noise
+from earmark.data.readers.encoding import read_text
 from earmark.errors import InputError, suggest
 from earmark.protocols import PROTOCOLS
 from earmark.settings import Key, read
-from earmark.suites.overlays import written_out
+from earmark.suites.overlays import expand_shorthands
 from earmark.tasks.registry import kinds
 from earmark.text.language import canonical
 
 
 @dataclass(frozen=True)
-class Test:
+class Filter:
     """A filter on one column, beyond a list of allowed values."""
 
     not_: list[str | float | bool] = field(default_factory=list)
@@ -28,13 +28,13 @@ class Test:
     max: float | None = None
 
 
-Where = dict[str, list[str | float | bool] | Test]
+Where = dict[str, list[str | float | bool] | Filter]
 Count = Annotated[int, Meta(ge=1, description="1 or more")]
 Size = Count | Literal["all"]
 
 
 @dataclass(frozen=True)
-class Step:
+class DeriveStep:
     """Makes `column` from others: `pattern` first, then `map`, `as` and `strip`."""
 
     column: str
@@ -91,7 +91,7 @@ class Source:
     channel: str | int | None = None
     chunks: Chunks | None = None
     join: Join | None = None
-    derive: list[Step] = field(default_factory=list)
+    derive: list[DeriveStep] = field(default_factory=list)
     where: Where = field(default_factory=dict)
     unique: str | None = None
     first: Count | None = None
@@ -109,7 +109,7 @@ class Conditions:
 
 
 @dataclass(frozen=True)
-class Gives:
+class Contribution:
     """What a part gives to a mean, where that is not the mean's own metric as it stands."""
 
     metric: str | None = None
@@ -117,7 +117,7 @@ class Gives:
 
 
 @dataclass(frozen=True)
-class Plan:
+class PartSpec:
     """One part of a suite, before any data is read."""
 
     task: str
@@ -141,7 +141,7 @@ class Plan:
     cluster: str | None = None
     published: dict[str, dict[str, float]] = field(default_factory=dict)
     cite: str = ""
-    gives: Gives = Gives()
+    gives: Contribution = Contribution()
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -170,7 +170,7 @@ class Tier:
 
 
 @dataclass(frozen=True)
-class Deciding:
+class DecisionTable:
     """The flags of the same names. A limit is a number, or text such as "5%"."""
 
     metric: str | None = None
@@ -181,7 +181,7 @@ class Deciding:
 
 
 @dataclass(frozen=True)
-class Running:
+class RunTable:
     """The flags of the same names."""
 
     seed: int | None = None
@@ -196,14 +196,14 @@ class Running:
 @dataclass(frozen=True)
 class Suite:
     sources: dict[str, Source]
-    parts: dict[str, Plan]
+    parts: dict[str, PartSpec]
     summary: str = ""
     tiers: dict[str, Tier] = field(default_factory=dict)
     title: str | None = None
     systems: list[str] | dict[str, str | dict[str, Any]] = field(default_factory=list)
     """What to compare: a list as for `-s`, or names, each for a system or a table of settings."""
-    decision: Deciding = Deciding()
-    run: Running = Running()
+    decision: DecisionTable = DecisionTable()
+    run: RunTable = RunTable()
     means: dict[str, Mean] = field(default_factory=dict)
 
     @property
@@ -212,7 +212,7 @@ class Suite:
         found = (name for part, plan in self.parts.items() for name in (plan.axis, part) if name)
         return list(dict.fromkeys(found))
 
-    def named(self, names: Collection[str]) -> dict[str, Plan]:
+    def named(self, names: Collection[str]) -> dict[str, PartSpec]:
         """The parts that these names of parts and axes mean. No name means the default ones."""
         return {
             part: plan
@@ -231,7 +231,7 @@ def read_suite(path: Path, protocol: str = "default") -> Suite:
     suites: dict[str, Suite] = {}
     for name, rules in PROTOCOLS.items():
         place = Key(f"{path} (under `{rules.suite_table}`)") if rules.suite_table else key
-        suites[name] = read(Suite, written_out(document, rules, key), place)
+        suites[name] = read(Suite, expand_shorthands(document, rules, key), place)
         _check(suites[name], place)
     if protocol not in suites:
         raise key.fault(f"there is no protocol {protocol!r}. {suggest(protocol, suites)}")
@@ -295,7 +295,7 @@ def _check_loops(suite: Suite, chain: tuple[str, ...], key: Key) -> None:
         _check_loops(suite, (*chain, name), key)
 
 
-def _check_plan(plan: Plan, suite: Suite, key: Key) -> None:
+def _check_plan(plan: PartSpec, suite: Suite, key: Key) -> None:
     _known(plan.source_names, suite.sources, "source", key / "sources")
     _known(plan.conditions.noise, [*suite.sources, WHITE], "source", key / "conditions" / "noise")
     try:

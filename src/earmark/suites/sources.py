@@ -9,7 +9,6 @@ from pathlib import Path, PurePosixPath
 from earmark.audio.clip import Clip
 from earmark.audio.files import FileClip
 from earmark.data.chunks import join_chunks
-from earmark.data.formats import read_table
 from earmark.data.hub import layout
 from earmark.data.hub.address import parse
 from earmark.data.hub.archive import read_archived
@@ -17,7 +16,8 @@ from earmark.data.hub.remote import Remote
 from earmark.data.hub.repo import Folder, Repo
 from earmark.data.hub.split import load_hub, read_split
 from earmark.data.load import load
-from earmark.data.options import ReadOptions
+from earmark.data.readers.formats import read_table
+from earmark.data.readers.options import ReadOptions
 from earmark.data.sample import Sample
 from earmark.data.sampling import take
 from earmark.data.table import locate

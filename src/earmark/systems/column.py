@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from earmark.data.turns import segments_of
+from earmark.data.columns.turns import segments_of
 from earmark.systems.base import CallError, Reply, Request, System
 from earmark.text.segment import Segment
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from earmark.data.encoding import read_text
+from earmark.data.readers.encoding import read_text
 from earmark.errors import InputError
 from earmark.settings import Key, read
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from earmark import extras, hub
 from earmark.audio.clip import Waveform
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.errors import InputError, suggest
 from earmark.hashing import digest
 from earmark.systems import cores

@@ -279,7 +279,7 @@ class AlignedTask(Task):
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class MeanShare:
     """What a part gives to one of its suite's unweighted means."""
 
     mean: str
@@ -318,7 +318,7 @@ class Part:
     """What to rank by, in place of the task's first metric, if the task has it."""
     cite: str = ""
     """Where and when the `published` figures appeared."""
-    means: tuple[Share, ...] = ()
+    means: tuple[MeanShare, ...] = ()
 
     @property
     def metrics(self) -> tuple[Metric, ...]:

@@ -80,7 +80,7 @@ def share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def rated(hits: int, truths: int, answers: int) -> list[float | None]:
+def class_rates(hits: int, truths: int, answers: int) -> list[float | None]:
     """One class's `RATES`."""
     return [share(hits, answers), share(hits, truths), share(2 * hits, truths + answers)]
 

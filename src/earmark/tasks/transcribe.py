@@ -20,10 +20,10 @@ from earmark.stats.metric import Metric, ratio
 from earmark.systems.base import Message, Reply, Request
 from earmark.systems.composites.cascade import TRANSCRIBE
 from earmark.systems.live.options import Mode
-from earmark.tasks import drafted, entity_recall, leaderboard, prompts
+from earmark.tasks import entity_recall, prompts
 from earmark.tasks.base import AlignedTask, Details, Score
-from earmark.tasks.live import figures as live_figures
 from earmark.tasks.mistakes import Mistakes, TranscriptScore
+from earmark.tasks.transcription import drafted, leaderboard, live_figures
 from earmark.text import tags, unspoken
 from earmark.text.align import Change, Edits, Step, align, distance, editops
 from earmark.text.alternations import Rules

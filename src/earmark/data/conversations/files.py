@@ -5,19 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from earmark.data import formats, limits
-from earmark.data.encoding import read_text
-from earmark.data.names import KNOWN, fold
-from earmark.data.options import ReadOptions
-from earmark.data.readers import nist, vendor_turns
-from earmark.data.readers.documents import read_nlp_words
-from earmark.data.readers.folder import name_of
-from earmark.data.readers.json_rows import parse_file, rows_of
-from earmark.data.readers.subtitles import read_voices, read_whisper_tsv
-from earmark.data.readers.textgrid import TEXTGRID_START, read_textgrid
-from earmark.data.readers.turn_rows import read_list
-from earmark.data.readers.vendors import read_failure
-from earmark.data.table import Row, Table, listing, suffix_of
+from earmark.data.columns.names import KNOWN, fold
+from earmark.data.readers import formats, limits
+from earmark.data.readers.corpora.folder import name_of
+from earmark.data.readers.encoding import read_text
+from earmark.data.readers.options import ReadOptions
+from earmark.data.readers.tables.json_rows import parse_file, rows_of
+from earmark.data.readers.transcripts import nist
+from earmark.data.readers.transcripts.documents import read_nlp_words
+from earmark.data.readers.transcripts.subtitles import read_voices, read_whisper_tsv
+from earmark.data.readers.transcripts.textgrid import TEXTGRID_START, read_textgrid
+from earmark.data.readers.transcripts.turn_rows import read_list
+from earmark.data.readers.vendors import vendor_turns
+from earmark.data.readers.vendors.vendor_text import read_failure
+from earmark.data.table import DataTable, Row, listing, suffix_of
 from earmark.errors import InputError
 from earmark.text import unspoken
 from earmark.text.dialogue import read_turns
@@ -36,7 +37,7 @@ _GAPS = ("inter_segment_gap", "intersegment_gap", "excluded_region")
 _MOST_TURNS_AT_START = 10
 
 
-def read_file(path: Path, options: ReadOptions) -> Table:
+def read_file(path: Path, options: ReadOptions) -> DataTable:
     """A table as the file has it, or else a row of `id` and `turns` for each recording.
 
     A file that covers one recording without naming it has the layout `cues`.
@@ -58,7 +59,7 @@ def read_file(path: Path, options: ReadOptions) -> Table:
     if not text.strip():
         if suffix == ".json":
             raise InputError(f"{path}: the file is empty.")
-        table = whole(path, [])
+        table = one_recording(path, [])
     elif suffix == ".json" or formats.JSON_START.match(head):
         table = _json(path, parse_file(path, text.encode()), options)
     elif suffix == ".rttm" or nist.RTTM_START.match(text):
@@ -70,15 +71,15 @@ def read_file(path: Path, options: ReadOptions) -> Table:
     elif formats.has_header(head, options.known):
         return _table(path, options)
     else:
-        table = whole(path, read_plain(text))
+        table = one_recording(path, read_plain(text))
     table.notes += notes
-    return table if table.rows else whole(path, [])
+    return table if table.rows else one_recording(path, [])
 
 
-def whole(path: Path, turns: list[Segment] | None) -> Table:
+def one_recording(path: Path, turns: list[Segment] | None) -> DataTable:
     """A file's one recording. It has no turns if it is the result of a job that failed."""
     rows = [{"id": name_of(Path(path.name)), "turns": turns}]
-    table = Table(str(path), rows, [0], path.parent, layout="cues")
+    table = DataTable(str(path), rows, [0], path.parent, layout="cues")
     if turns is None:
         table.notes.append(f"{path}: the job did not finish, so it has no transcript.")
     return table
@@ -112,26 +113,26 @@ def read_value(value: Any, options: ReadOptions) -> list[Segment] | None:
     )
 
 
-def _table(path: Path, options: ReadOptions) -> Table:
+def _table(path: Path, options: ReadOptions) -> DataTable:
     table = formats.read_table(path, (), replace(options, transcripts=False))
     if table.layout == "cues":
-        return whole(path, _checked(table))
+        return one_recording(path, _checked(table))
     return table
 
 
-def _checked(table: Table) -> list[Segment]:
+def _checked(table: DataTable) -> list[Segment]:
     try:
         return read_list(table.rows)
     except ValueError as error:
         raise InputError(f"{table.file}: {error}") from None
 
 
-def _json(path: Path, value: Any, options: ReadOptions) -> Table:
+def _json(path: Path, value: Any, options: ReadOptions) -> DataTable:
     keys = list(value) if isinstance(value, dict) else []
     try:
         given = options.fields.objects(value) or options.fields.text(value) is not None
         if given or vendor_turns.is_result(value) or value in ([], {}) or read_failure(value):
-            return whole(path, read_value(value, options))
+            return one_recording(path, read_value(value, options))
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     if (
@@ -145,26 +146,26 @@ def _json(path: Path, value: Any, options: ReadOptions) -> Table:
     else:
         rows = rows_of(value, path)
     if not rows:
-        return whole(path, [])
-    table = Table(str(path), rows, list(range(1, len(rows) + 1)), path.parent)
+        return one_recording(path, [])
+    table = DataTable(str(path), rows, list(range(1, len(rows) + 1)), path.parent)
     if "turns" in keys and "id" not in keys:
         table.layout = "cues"
-    return formats.by_its_writer(table, options)
+    return formats.convert_export(table, options)
 
 
-def _known(layout: str, path: Path, text: str) -> Table:
+def _known(layout: str, path: Path, text: str) -> DataTable:
     if layout == "subtitles":
-        return whole(path, read_voices(path, text))
+        return one_recording(path, read_voices(path, text))
     if layout == "nlp":
-        return whole(path, read_nlp_words(path, text))
+        return one_recording(path, read_nlp_words(path, text))
     if layout == "whisper":
-        return whole(path, _checked(read_whisper_tsv(path, text)))
+        return one_recording(path, _checked(read_whisper_tsv(path, text)))
     return _stm(nist.read_stm(path, text)) if layout == "stm" else _ctm(nist.read_ctm(path, text))
 
 
-def _textgrid(path: Path, text: str, options: ReadOptions) -> Table:
+def _textgrid(path: Path, text: str, options: ReadOptions) -> DataTable:
     grid = read_textgrid(path, text, options.tiers)
-    table = whole(path, grid.turns)
+    table = one_recording(path, grid.turns)
     if len(grid.tiers) == 1:
         table.put(LENGTH, [grid.length])
     elif grid.tiers and not options.tiers:
@@ -175,7 +176,7 @@ def _textgrid(path: Path, text: str, options: ReadOptions) -> Table:
     return table
 
 
-def _stm(lines: Table) -> Table:
+def _stm(lines: DataTable) -> DataTable:
     rows: dict[str, Row] = {}
     numbers: dict[str, int] = {}
     for line, number in zip(lines.rows, lines.numbers, strict=True):
@@ -186,10 +187,10 @@ def _stm(lines: Table) -> Table:
             row.setdefault("ignored", []).append([line["start"], line["end"]])
         elif line["text"] or not line["speaker"].lower().endswith(_GAPS):
             row["turns"].append(Segment(line["text"], line["start"], line["end"], line["speaker"]))
-    return Table(lines.file, list(rows.values()), list(numbers.values()), lines.folder)
+    return DataTable(lines.file, list(rows.values()), list(numbers.values()), lines.folder)
 
 
-def _ctm(table: Table) -> Table:
+def _ctm(table: DataTable) -> DataTable:
     """Where a recording has several channels and no speakers, each channel is a speaker."""
     sides: dict[str, dict[str, list[Segment]]] = defaultdict(dict)
     for (name, side), words in table.words.items():
@@ -205,10 +206,10 @@ def _ctm(table: Table) -> Table:
         }
         for name, own in sides.items()
     ]
-    return _with_durations(Table(table.file, rows, table.numbers, table.folder))
+    return _with_durations(DataTable(table.file, rows, table.numbers, table.folder))
 
 
-def _with_durations(table: Table) -> Table:
+def _with_durations(table: DataTable) -> DataTable:
     """Refuse a file that has each turn's end where NIST's formats have its duration."""
     for index, turns in enumerate(table.values("turns")):
         late = [turn for turn in turns if turn.start]

@@ -9,12 +9,12 @@ from pathlib import Path
 from earmark.audio.folders import is_recording, walk
 from earmark.data.conversations import tables
 from earmark.data.conversations.files import FORMATS, LENGTH, read_file
-from earmark.data.formats import manifest_of, read_table
-from earmark.data.options import ReadOptions
-from earmark.data.patterns import matching
-from earmark.data.readers.folder import name_of
-from earmark.data.readers.kaldi import is_kaldi
-from earmark.data.table import Row, Table, brief, columns_of, listing, suffix_of
+from earmark.data.readers.corpora.folder import name_of
+from earmark.data.readers.corpora.kaldi import is_kaldi
+from earmark.data.readers.formats import manifest_of, read_table
+from earmark.data.readers.globs import matching
+from earmark.data.readers.options import ReadOptions
+from earmark.data.table import DataTable, Row, brief, columns_of, listing, suffix_of
 from earmark.errors import InputError
 from earmark.filenames import escape_bytes
 from earmark.text.prose import counted
@@ -24,19 +24,19 @@ UNORDERED = "unordered"
 _TAG = re.compile(r"\.[^\W\d][\w-]*$")
 _SPEAKERS_FILE = re.compile(r"(.+)[_. -]([^\W_]+)")
 _SPEAKER = re.compile(r"[^\W\d]+|(?:spk|speaker|ch|channel)\d+", re.IGNORECASE)
-_PAPERS = ("readme", "license", "licence", "notice")
+_NOT_TRANSCRIPTS = ("readme", "license", "licence", "notice")
 _SAME_LENGTH = 1.0
 """Seconds by which the files of one recording's speakers may differ."""
 _MOST_NOTES = 4
 
 
 @dataclass(slots=True)
-class _Part:
+class _FilePart:
     """What one file has of one recording."""
 
     name: str
     """The file's, without its suffix."""
-    file: Table
+    file: DataTable
     row: Row
 
 
@@ -48,7 +48,7 @@ def exists(path: str | Path, options: ReadOptions) -> bool:
         return False
 
 
-def read_any(path: str | Path, options: ReadOptions, known: Collection[str] = ()) -> Table:
+def read_any(path: str | Path, options: ReadOptions, known: Collection[str] = ()) -> DataTable:
     """A file, a folder or a pattern. For replies, `known` are the ids of the references."""
     place = options.locate(path)
     try:
@@ -73,12 +73,12 @@ def read_any(path: str | Path, options: ReadOptions, known: Collection[str] = ()
 
 def _read_many(
     place: Path, folder: Path, files: Sequence[Path], options: ReadOptions, known: Collection[str]
-) -> Table:
-    table = Table(str(place), [], [], folder)
+) -> DataTable:
+    table = DataTable(str(place), [], [], folder)
     parts = _parts_of(table, files, options)
-    _name(table, parts, known)
+    _name_recordings(table, parts, known)
     _join_speakers_files(table, parts, options.each_file, known)
-    recordings: dict[str, list[_Part]] = defaultdict(list)
+    recordings: dict[str, list[_FilePart]] = defaultdict(list)
     for part in parts:
         recordings[part.row["id"]].append(part)
     rows = [_merged(table, own) for own in recordings.values()]
@@ -100,13 +100,16 @@ def _read_many(
     return table
 
 
-def _parts_of(table: Table, files: Sequence[Path], options: ReadOptions) -> list[_Part]:
+def _parts_of(table: DataTable, files: Sequence[Path], options: ReadOptions) -> list[_FilePart]:
     """Of the files that differ only in their suffix, the first that has turns is read."""
     versions: dict[str, list[Path]] = defaultdict(list)
     for file in files:
-        if suffix_of(file) in FORMATS and file.name.lower().partition(".")[0] not in _PAPERS:
+        if (
+            suffix_of(file) in FORMATS
+            and file.name.lower().partition(".")[0] not in _NOT_TRANSCRIPTS
+        ):
             versions[name_of(file.relative_to(table.folder))].append(file)
-    parts: list[_Part] = []
+    parts: list[_FilePart] = []
     others, spare = list[str](), list[tuple[Path, Path]]()
     for name, own in versions.items():
         own.sort(key=lambda file: FORMATS.index(suffix_of(file)))
@@ -129,7 +132,7 @@ def _parts_of(table: Table, files: Sequence[Path], options: ReadOptions) -> list
     return parts
 
 
-def _parts(table: Table, name: str, path: Path, options: ReadOptions) -> list[_Part]:
+def _parts(table: DataTable, name: str, path: Path, options: ReadOptions) -> list[_FilePart]:
     """There are none in a table that is about something else, such as the calls' metadata."""
     file = read_file(path, options)
     named, _ = tables.by_recording(file, {}, (), options)
@@ -147,10 +150,10 @@ def _parts(table: Table, name: str, path: Path, options: ReadOptions) -> list[_P
     for row in file.rows:
         if isinstance(row.get("audio"), str):
             row["audio"] = _relative(file.folder / row["audio"], table.folder)
-    return [_Part(name, file, row) for row in file.rows]
+    return [_FilePart(name, file, row) for row in file.rows]
 
 
-def _name(table: Table, parts: list[_Part], known: Collection[str]) -> None:
+def _name_recordings(table: DataTable, parts: list[_FilePart], known: Collection[str]) -> None:
     """Call a recording after its file, unless the file names it and is to be believed."""
     names = {part.name for part in parts}
     tags = {tag[0] if (tag := _TAG.search(name)) else "" for name in names}
@@ -178,10 +181,10 @@ def _name(table: Table, parts: list[_Part], known: Collection[str]) -> None:
 
 
 def _join_speakers_files(
-    table: Table, parts: list[_Part], each_file: str | None, known: Collection[str]
+    table: DataTable, parts: list[_FilePart], each_file: str | None, known: Collection[str]
 ) -> None:
     """Give `call_doctor` and `call_patient` one id, and their turns those speakers."""
-    groups: dict[str, list[tuple[_Part, str]]] = defaultdict(list)
+    groups: dict[str, list[tuple[_FilePart, str]]] = defaultdict(list)
     for part in parts if each_file != "recording" else ():
         if part.file.layout == "cues" and (match := _SPEAKERS_FILE.fullmatch(part.name)):
             groups[match[1]].append((part, match[2]))
@@ -191,7 +194,7 @@ def _join_speakers_files(
     for name, own in found.items():
         for part, speaker in own:
             part.row["id"] = name
-            _give(part, speaker)
+            _set_speaker(part, speaker)
     if found and not each_file:
         name, own = next(iter(found.items()))
         table.notes.append(
@@ -200,20 +203,20 @@ def _join_speakers_files(
         )
 
 
-def _are_speakers(group: Sequence[tuple[_Part, str]], known: Collection[str]) -> bool:
+def _are_speakers(group: Sequence[tuple[_FilePart, str]], known: Collection[str]) -> bool:
     """TextGrids of one tier and of the same length, whose names end in a word."""
     lengths = [part.row.get(LENGTH) or 0 for part, _ in group]
     named = all(_SPEAKER.fullmatch(speaker) and part.name not in known for part, speaker in group)
     return named and len(group) > 1 and all(lengths) and max(lengths) - min(lengths) < _SAME_LENGTH
 
 
-def _merged(table: Table, parts: Sequence[_Part]) -> Row:
+def _merged(table: DataTable, parts: Sequence[_FilePart]) -> Row:
     """One recording's row. In several files, each has speakers of its own, or is one itself."""
     first = parts[0].row
     if len(parts) == 1:
         return {key: value for key, value in first.items() if key != LENGTH}
     files = listing(part.file.path.name for part in parts)
-    if len({suffix_of(part.file.path) for part in parts}) > 1 or not _apart(parts):
+    if len({suffix_of(part.file.path) for part in parts}) > 1 or not _have_distinct_speakers(parts):
         raise InputError(
             f"{table.file}: {files} each have the recording {brief(first['id'])}. Name one file, "
             f"or give a pattern that picks one side's files: '{table.folder}/*NAME*'."
@@ -222,7 +225,7 @@ def _merged(table: Table, parts: Sequence[_Part]) -> Row:
         if (note := f"{table.file}: each of {files} was read as one speaker.") not in table.notes:
             table.notes.append(note)
         for part in parts:
-            _give(part, part.name)
+            _set_speaker(part, part.name)
     each = [part.row["turns"] for part in parts]
     row = {"id": first["id"], "turns": None if None in each else [t for own in each for t in own]}
     if ignored := [span for part in parts for span in part.row.get("ignored", ())]:
@@ -231,17 +234,17 @@ def _merged(table: Table, parts: Sequence[_Part]) -> Row:
     return row | {UNORDERED: True} if untimed else row
 
 
-def _apart(parts: Sequence[_Part]) -> bool:
+def _have_distinct_speakers(parts: Sequence[_FilePart]) -> bool:
     """Whether each file has at most one speaker, and no other file has the same."""
     each = list(map(_speakers, parts))
     return max(map(len, each)) <= 1 and len(set().union(*each)) == sum(map(len, each))
 
 
-def _speakers(part: _Part) -> set[str]:
+def _speakers(part: _FilePart) -> set[str]:
     return {turn.speaker for turn in part.row["turns"] or ()} - {None}
 
 
-def _give(part: _Part, speaker: str) -> None:
+def _set_speaker(part: _FilePart, speaker: str) -> None:
     if turns := part.row["turns"]:
         part.row["turns"] = [replace(turn, speaker=speaker) for turn in turns]
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from earmark.data.columns.names import REPLIES, fold, named_in
 from earmark.data.conversations import folders, references, replies
-from earmark.data.names import REPLIES, among, fold
-from earmark.data.options import ReadOptions
-from earmark.data.readers.memory import read_rows
-from earmark.data.table import Table
+from earmark.data.readers.options import ReadOptions
+from earmark.data.readers.tables.memory import read_rows
+from earmark.data.table import DataTable
 from earmark.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class Inputs:
     """What the user has named. See `earmark.data.load.load`."""
 
     mapping: Mapping[str, str]
@@ -25,8 +25,8 @@ class Wanted:
 
 
 def read_conversations(
-    data: str | Path | Iterable[Mapping[str, Any]], name: str, wanted: Wanted, options: ReadOptions
-) -> tuple[Table, list[str], bool]:
+    data: str | Path | Iterable[Mapping[str, Any]], name: str, wanted: Inputs, options: ReadOptions
+) -> tuple[DataTable, list[str], bool]:
     """A row for each recording, its columns of replies, and whether its ids are the user's."""
     if wanted.channel is not None:
         raise InputError(
@@ -40,10 +40,10 @@ def read_conversations(
         raise InputError(f"There are no rows in {name}.")
     outputs = list(wanted.outputs)
     if not (outputs or wanted.replies or options.audio):
-        outputs = among(table.columns, REPLIES)
+        outputs = named_in(table.columns, REPLIES)
     own = [found for output in outputs if (found := table.find(output))]
     truth = references.read(table, wanted.mapping, wanted.target, own, options)
-    keys = replies.Replies(truth, wanted.mapping, options).add(outputs, wanted.replies)
+    keys = replies.ReplyJoiner(truth, wanted.mapping, options).add(outputs, wanted.replies)
     options.fields.refuse_unused()
     if not (keys or options.audio):
         raise InputError(f"{table.file}: name a column or a file of replies: --output REPLIES.")

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from earmark.data import channels
+from earmark.data.columns import channels
+from earmark.data.columns.names import TEXTS, fold
+from earmark.data.columns.spans import read_spans
+from earmark.data.columns.turns import as_row, channel_number, turns_of
 from earmark.data.conversations import stereo, tables, times
 from earmark.data.conversations.files import LENGTH
 from earmark.data.conversations.folders import UNORDERED
 from earmark.data.conversations.times import Turns
-from earmark.data.names import TEXTS, fold
-from earmark.data.options import ReadOptions
-from earmark.data.readers.folder import find_by_name
-from earmark.data.readers.vendor_turns import is_result
-from earmark.data.spans import read_spans
-from earmark.data.table import Row, Table, brief, locate, suffix_of
-from earmark.data.turns import as_row, channel_number, turns_of
+from earmark.data.readers.corpora.folder import find_by_name
+from earmark.data.readers.options import ReadOptions
+from earmark.data.readers.vendors.vendor_turns import is_result
+from earmark.data.table import DataTable, Row, brief, locate, suffix_of
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.text.prose import counted
 from earmark.text.segment import Segment
@@ -28,8 +28,8 @@ _ESTIMATED = "truth"
 
 
 @dataclass(slots=True)
-class Truth:
-    table: Table
+class References:
+    table: DataTable
     named: bool
     """Whether the ids are the user's, and not only positions."""
     target: str
@@ -57,12 +57,12 @@ def as_cell(turns: list[Segment]) -> list[Row]:
 
 
 def read(
-    table: Table,
+    table: DataTable,
     mapping: Mapping[str, str],
     target: str,
     outputs: Sequence[str],
     options: ReadOptions,
-) -> Truth:
+) -> References:
     """Make the table one of recordings. `outputs` are its columns of replies."""
     named_target = [found] if target != "turns" and (found := table.find(target)) else []
     named, moved = tables.by_recording(table, mapping, [*outputs, *named_target], options)
@@ -72,7 +72,7 @@ def read(
             tables.read_results(table, options)
         column = tables.turns_column(table, outputs)
     elif not named_target:
-        raise table.lacks(f"there is no column {target!r} to score against")
+        raise table.column_error(f"there is no column {target!r} to score against")
     else:
         column = target = moved.get(named_target[0], named_target[0])
     if LENGTH in table.columns:
@@ -85,10 +85,10 @@ def read(
     lengths = [_length(table, row, options.audio) for row in table.rows]
     each = times.in_seconds(table, each, lengths, options.times)
     _note_lookalikes(table, each)
-    return Truth(table, named, target, [turns or [] for turns in each], moved)
+    return References(table, named, target, [turns or [] for turns in each], moved)
 
 
-def _note_lookalikes(table: Table, each: list[Turns]) -> None:
+def _note_lookalikes(table: DataTable, each: list[Turns]) -> None:
     """`Ann` and `ann.` are most often one name that was typed twice, but a tool may mean two."""
     groups = [("recordings", list(table.values("id")))]
     groups += [("speakers", [turn.speaker for turn in turns or ()]) for turns in each]
@@ -104,7 +104,7 @@ def _note_lookalikes(table: Table, each: list[Turns]) -> None:
                 return
 
 
-def _keep_own_channel(table: Table, column: str | None, options: ReadOptions) -> None:
+def _keep_own_channel(table: DataTable, column: str | None, options: ReadOptions) -> None:
     """A row that names a channel is heard on that channel alone, and so has only its turns."""
     if "channel" not in table.columns or column != "turns":
         return
@@ -117,7 +117,7 @@ def _keep_own_channel(table: Table, column: str | None, options: ReadOptions) ->
                 raise table.fault(index, str(error)) from None
 
 
-def _turns(table: Table, column: str | None, options: ReadOptions) -> list[Turns]:
+def _turns(table: DataTable, column: str | None, options: ReadOptions) -> list[Turns]:
     each: list[Turns] = [None] * len(table.rows)
     if column:
         each = tables.read_column(table, column, options)
@@ -125,7 +125,7 @@ def _turns(table: Table, column: str | None, options: ReadOptions) -> list[Turns
         each = [turns if tables.has_who_or_when(turns) else None for turns in each]
     sides = 0
     for index, row in enumerate(table.rows):
-        if each[index] is None and (written := stereo.written_sides(row)):
+        if each[index] is None and (written := stereo.turns_from_columns(row)):
             each[index], row[UNORDERED], sides = written, True, sides + 1
     if sides:
         table.notes.append(
@@ -136,7 +136,7 @@ def _turns(table: Table, column: str | None, options: ReadOptions) -> list[Turns
         return _estimated(table)
     for index, turns in enumerate(each):
         if turns is None and not column:
-            raise table.lacks("there is no column of turns", "Name it: --target COLUMN.")
+            raise table.column_error("there is no column of turns", "Name it: --target COLUMN.")
         if turns is None:
             raise table.fault(
                 index,
@@ -150,7 +150,7 @@ def _turns(table: Table, column: str | None, options: ReadOptions) -> list[Turns
     return each
 
 
-def _neither_who_nor_when(table: Table, column: str | None) -> str:
+def _neither_who_nor_when(table: DataTable, column: str | None) -> str:
     plain = "score plain transcripts without --task conversation."
     if column == "turns" and _is_results(table):
         return (
@@ -160,18 +160,18 @@ def _neither_who_nor_when(table: Table, column: str | None) -> str:
     return f"it has no speakers and no times. Write a turn as `Name: words`, or {plain}"
 
 
-def _is_results(table: Table) -> bool:
+def _is_results(table: DataTable) -> bool:
     """Whether the turns came from a service's result: a whole JSON file, or each of its rows."""
     if table.layout == "cues" and suffix_of(table.path) == ".json":
         return True
     return any(is_result({k: v for k, v in row.items() if k != "turns"}) for row in table.rows)
 
 
-def _estimated(table: Table) -> list[Turns]:
+def _estimated(table: DataTable) -> list[Turns]:
     each: list[Turns] = []
     for index in range(len(table.rows)):
         try:
-            each.append(stereo.heard_sides(table, index))
+            each.append(stereo.turns_from_levels(table, index))
         except ValueError as error:
             raise table.fault(index, f"it has no turns, and {error}") from None
     if _ESTIMATED not in table.columns:
@@ -183,7 +183,7 @@ def _estimated(table: Table) -> list[Turns]:
     return each
 
 
-def _length(table: Table, row: Row, audio: bool) -> float | None:
+def _length(table: DataTable, row: Row, audio: bool) -> float | None:
     """The recording's length in seconds, where it costs little to know."""
     given: Any = row.get("duration")
     if type(given) in (int, float) and "start" not in row:

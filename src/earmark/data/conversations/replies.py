@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.data import pairing
+from earmark.data.columns.ids import as_name, without_suffix
+from earmark.data.columns.turns import segments_of
 from earmark.data.conversations import folders, tables, times
-from earmark.data.conversations.references import Truth, as_cell
+from earmark.data.conversations.references import References, as_cell
 from earmark.data.conversations.times import Turns
-from earmark.data.ids import as_name, without_suffix
-from earmark.data.options import ReadOptions
-from earmark.data.readers.turn_rows import read_list
-from earmark.data.replies import ReplyFile, system_names
-from earmark.data.table import Row, Table, listing, nearest
-from earmark.data.turns import segments_of
+from earmark.data.readers.options import ReadOptions
+from earmark.data.readers.transcripts.turn_rows import read_list
+from earmark.data.replies import pairing
+from earmark.data.replies.reply_file import ReplyFile, system_names
+from earmark.data.table import DataTable, Row, listing, nearest
 from earmark.errors import InputError
 from earmark.text.segment import Segment
 
@@ -24,10 +24,10 @@ _FAR = 500
 """A reply may stop early, but hardly when only one part in this many of the recording is over."""
 
 
-class Replies:
+class ReplyJoiner:
     """Adds columns of replies to the table of references."""
 
-    def __init__(self, truth: Truth, mapping: Mapping[str, str], options: ReadOptions) -> None:
+    def __init__(self, truth: References, mapping: Mapping[str, str], options: ReadOptions) -> None:
         self._truth, self._table, self._mapping = truth, truth.table, mapping
         self._options = replace(options, audio=False)
         self._lengths = list(map(times.last_time, truth.turns))
@@ -100,7 +100,7 @@ class Replies:
         elif column := tables.replies_column(table):
             file.columns = [column]
         else:
-            raise table.lacks(
+            raise table.column_error(
                 "can't tell which column holds the turns",
                 f"Name it: --replies {path} --output COLUMN.",
             )
@@ -174,7 +174,7 @@ def _within_turns(row: Row, key: str) -> Turns:
     return read_list(turns or (), key) if given and turns else None
 
 
-def _places(table: Table, named: bool, file: ReplyFile) -> pairing.Places:
+def _places(table: DataTable, named: bool, file: ReplyFile) -> pairing.Places:
     """For each reference, the row of its reply. What is on one side only is named."""
     other = file.table
     ours, theirs = table.values("id"), other.values("id")

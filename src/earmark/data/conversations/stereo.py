@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 
-from earmark.data.ids import as_text
-from earmark.data.names import among, fold
-from earmark.data.table import Row, Table, locate
-from earmark.data.turns import channel_names
+from earmark.data.columns.ids import as_text
+from earmark.data.columns.names import fold, named_in
+from earmark.data.columns.turns import channel_names
+from earmark.data.table import DataTable, Row, locate
 from earmark.errors import UnreadableAudioError
 from earmark.text.segment import Segment
 
@@ -17,23 +17,23 @@ _MOST_SHARED = 0.5
 _STEP = 0.01
 
 
-def written_sides(row: Row) -> list[Segment]:
+def turns_from_columns(row: Row) -> list[Segment]:
     """Each channel's whole text, from columns such as `text_left` or `agent_text`. No times."""
     names = channel_names(row)
     sides = []
     for number in range(len(names) or len(_SIDES)):
         own = [*names[number : number + 1], *_SIDES[number : number + 1]]
         forms = frozenset(fold(f) for name in own for f in (f"text{name}", f"{name}text"))
-        if not (found := among(row, forms)) or row[found[0]] is None:
+        if not (found := named_in(row, forms)) or row[found[0]] is None:
             return []
         sides.append(Segment(as_text(row[found[0]]).strip(), speaker=own[0]))
     return sides
 
 
-def heard_sides(table: Table, index: int) -> list[Segment]:
+def turns_from_levels(table: DataTable, index: int) -> list[Segment]:
     """Where each channel is loud, as turns with no words. Raises `ValueError` with the cause."""
+    from earmark.audio.analysis.pauses import sound_spans
     from earmark.audio.files import FileClip, channel_count
-    from earmark.audio.pauses import sounding
 
     row = table.rows[index]
     if not isinstance(audio := row.get("audio"), str) or "\0" in audio:
@@ -42,7 +42,7 @@ def heard_sides(table: Table, index: int) -> list[Segment]:
     try:
         if (count := channel_count(path)) < 2:
             raise ValueError("its audio is mono, so no channel shows who speaks.")
-        spans = [sounding(FileClip(path, channel=number).load()) for number in range(count)]
+        spans = [sound_spans(FileClip(path, channel=number).load()) for number in range(count)]
     except UnreadableAudioError as error:
         raise ValueError(f"its audio can't be read: {error}") from None
     _refuse_shared(spans)

@@ -5,16 +5,16 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from earmark.data import values
-from earmark.data.columns import assign
+from earmark.data.columns import values
+from earmark.data.columns.ids import as_name, as_text, fill_ids, without_suffix
+from earmark.data.columns.mapping import assign
+from earmark.data.columns.names import REPLIES, TEXTS, TIMES, fold, named_in
 from earmark.data.conversations.files import FORMATS, LISTS, read_file, read_plain, read_value
-from earmark.data.ids import as_name, as_text, identify, without_suffix
-from earmark.data.names import REPLIES, TEXTS, TIMES, among, fold
-from earmark.data.options import ReadOptions
-from earmark.data.readers.folder import name_of
-from earmark.data.readers.turn_rows import keys_of, read_turn
-from earmark.data.readers.vendor_turns import is_result
-from earmark.data.table import Row, Table, brief, columns_of, listing, locate, suffix_of
+from earmark.data.readers.corpora.folder import name_of
+from earmark.data.readers.options import ReadOptions
+from earmark.data.readers.transcripts.turn_rows import keys_of, read_turn
+from earmark.data.readers.vendors.vendor_turns import is_result
+from earmark.data.table import DataTable, Row, brief, columns_of, listing, locate, suffix_of
 from earmark.errors import InputError
 from earmark.text.dialogue import read_turns
 from earmark.text.segment import Segment
@@ -29,7 +29,7 @@ _ARRAYS = ("timestamps_start", "timestamps_end", "speakers")
 
 
 def by_recording(
-    table: Table, mapping: Mapping[str, str], columns: Sequence[str], options: ReadOptions
+    table: DataTable, mapping: Mapping[str, str], columns: Sequence[str], options: ReadOptions
 ) -> tuple[bool, dict[str, str]]:
     """Give the table our columns, and a row for each recording.
 
@@ -48,24 +48,24 @@ def by_recording(
         table.put("turns", (_zipped(table, index) for index in range(len(table.rows))))
     if _has_turn_rows(table):
         _gather(table, "id" in mapping, columns)
-    return identify(table), moved
+    return fill_ids(table), moved
 
 
-def turns_column(table: Table, others: Collection[str] = ()) -> str | None:
+def turns_column(table: DataTable, others: Collection[str] = ()) -> str | None:
     """The column that has each row's turns, by its name and by what it holds."""
     named = (found for name in (*LISTS, *_FILES) if (found := table.find(name)))
     listed = (n for n in named if n == "turns" or any(map(_holds_turns, table.values(n))))
-    texts = sorted(among(table.columns, TEXTS), key="text".__ne__)
+    texts = sorted(named_in(table.columns, TEXTS), key="text".__ne__)
     return next((name for name in (*listed, *texts) if name not in others), None)
 
 
-def replies_column(table: Table) -> str | None:
+def replies_column(table: DataTable) -> str | None:
     """As `turns_column`, in a file of replies, which may repeat the references beside them."""
-    own = among(table.columns, REPLIES)
+    own = named_in(table.columns, REPLIES)
     return None if len(own) > 1 else own[0] if own else turns_column(table)
 
 
-def read_column(table: Table, column: str, options: ReadOptions) -> list[list[Segment] | None]:
+def read_column(table: DataTable, column: str, options: ReadOptions) -> list[list[Segment] | None]:
     """Each row's turns, from a list, a service's result, a dialogue or the name of a file."""
     read = []
     for index, cell in enumerate(table.values(column)):
@@ -76,7 +76,7 @@ def read_column(table: Table, column: str, options: ReadOptions) -> list[list[Se
     return read
 
 
-def read_results(table: Table, options: ReadOptions) -> bool:
+def read_results(table: DataTable, options: ReadOptions) -> bool:
     """Where each row is a service's whole result, give it `turns`. True if they are."""
     rows = table.unpack()
     if "turns" in table.columns or not (options.fields or any(map(is_result, rows))):
@@ -99,7 +99,7 @@ def _is_read(cell: Any) -> bool:
     return isinstance(cell, list) and bool(cell) and isinstance(cell[0], Segment)
 
 
-def _cell(table: Table, index: int, cell: Any, options: ReadOptions) -> list[Segment] | None:
+def _cell(table: DataTable, index: int, cell: Any, options: ReadOptions) -> list[Segment] | None:
     if cell is None or _is_read(cell):
         return cell  # type: ignore[no-any-return]
     if isinstance(cell, str) and _is_json(cell):
@@ -123,7 +123,9 @@ def _holds_turns(cell: Any) -> bool:
     return isinstance(cell, list) or (type(cell) is str and (_is_json(cell) or _names_a_file(cell)))
 
 
-def _from_file(table: Table, index: int, name: str, options: ReadOptions) -> list[Segment] | None:
+def _from_file(
+    table: DataTable, index: int, name: str, options: ReadOptions
+) -> list[Segment] | None:
     if not (path := locate(table.folder, name, [options.folder])).is_file():
         raise ValueError(f"{brief(name)} names a file, and there is no {path}.")
     file, row = read_file(path, options), table.rows[index]
@@ -139,7 +141,7 @@ def _from_file(table: Table, index: int, name: str, options: ReadOptions) -> lis
     return turns
 
 
-def _zipped(table: Table, index: int) -> list[Row]:
+def _zipped(table: DataTable, index: int) -> list[Row]:
     lists = [table.rows[index].get(name) for name in _ARRAYS]
     if (
         not all(isinstance(own, list) for own in lists)
@@ -150,10 +152,10 @@ def _zipped(table: Table, index: int) -> list[Row]:
     return [{"start": start, "end": end, "speaker": who} for start, end, who in cells]
 
 
-def _has_turn_rows(table: Table) -> bool:
+def _has_turn_rows(table: DataTable) -> bool:
     keys = keys_of(tuple(table.columns))
     timed = bool(keys.start) or "timestamp" in table.columns
-    said = keys.text or next(iter(among(table.columns, REPLIES)), None)
+    said = keys.text or next(iter(named_in(table.columns, REPLIES)), None)
     named = [name for name in keys.speakers if fold(name) != "channel"]
     if "turns" in table.columns or any(map(table.find, _FILES)):
         return False
@@ -169,12 +171,12 @@ def _has_turn_rows(table: Table) -> bool:
     return bool(named and (said or timed)) or bool(said and (timed or table.find("session_id")))
 
 
-def _gather(table: Table, by_id: bool, columns: Sequence[str]) -> None:
+def _gather(table: DataTable, by_id: bool, columns: Sequence[str]) -> None:
     """Make one row of each recording's turns. A column that they all agree on stays."""
     names, keys = _recordings(table, by_id), keys_of(tuple(table.columns))
-    said = keys.text or next(iter(among(table.columns, REPLIES)), None)
+    said = keys.text or next(iter(named_in(table.columns, REPLIES)), None)
     own = {keys.text, keys.start, keys.end, keys.duration, *keys.speakers, *columns, "id"}
-    own |= {*among(table.columns, TIMES | TEXTS | REPLIES), "timestamp"}
+    own |= {*named_in(table.columns, TIMES | TEXTS | REPLIES), "timestamp"}
     others = [name for name in table.columns if name not in own]
     groups: dict[str, list[int]] = defaultdict(list)
     for index, name in enumerate(names or [name_of(Path(table.path.name))] * len(table.rows)):
@@ -196,14 +198,14 @@ def _gather(table: Table, by_id: bool, columns: Sequence[str]) -> None:
     table.layout = "records" if names else "cues"
 
 
-def _turn(table: Table, index: int, text: str | None) -> Segment:
+def _turn(table: DataTable, index: int, text: str | None) -> Segment:
     try:
         return read_turn(table.rows[index], text, table.decimal_comma)
     except ValueError as error:
         raise table.fault(index, str(error)) from None
 
 
-def _recordings(table: Table, by_id: bool) -> list[str] | None:
+def _recordings(table: DataTable, by_id: bool) -> list[str] | None:
     """The recording of each row that is a turn. None if the table is all one recording."""
     ids = list(map(as_name, table.values("id")))
     if by_id:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
-from earmark.data.table import Table
+from earmark.data.table import DataTable
 from earmark.text.scripts import is_unspaced
 from earmark.text.segment import Segment
 
@@ -18,7 +18,7 @@ _BEYOND = 20
 
 
 def in_seconds(
-    table: Table, each: list[Turns], lengths: Sequence[float | None], assumed: str | None
+    table: DataTable, each: list[Turns], lengths: Sequence[float | None], assumed: str | None
 ) -> list[Turns]:
     """Each row's turns. `lengths` say about how long each recording is, where that is known."""
     for index, (turns, length) in enumerate(zip(each, lengths, strict=True)):

@@ -10,7 +10,7 @@ _FORM = re.compile(rf"hf:(\w[\w.-]*(?:/\w[\w.-]*)?)(?::({_WORD}))?(?::({_WORD}))
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class HubAddress:
     """One split of one data set. What is None is found from the set's files."""
 
     name: str
@@ -20,10 +20,10 @@ class Address:
     revision: str | None = None
 
 
-def parse(spec: str) -> Address:
+def parse(spec: str) -> HubAddress:
     if not (match := _FORM.fullmatch(spec)):
         raise InputError(
             f"{spec!r} does not name a hub data set. Write "
             "hf:OWNER/NAME[:CONFIG][:SPLIT][@REVISION], such as hf:google/fleurs:en_us:test."
         )
-    return Address(*match.groups())
+    return HubAddress(*match.groups())

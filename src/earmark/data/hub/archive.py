@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from earmark.data.formats import read_table
 from earmark.data.hub import cache
 from earmark.data.hub.clip import HubClip
 from earmark.data.hub.lengths import guess_seconds
-from earmark.data.hub.remote import Piece, Remote
+from earmark.data.hub.remote import Download, Remote
 from earmark.data.hub.repo import Repo
-from earmark.data.hub.split import Split, identify
+from earmark.data.hub.split import Split, assign_ids
+from earmark.data.readers.formats import read_table
 from earmark.errors import InputError, suggest
 from earmark.hashing import digest
 
@@ -36,7 +36,7 @@ def read_archived(repo: Repo, file: str, table: str, column: str) -> Split:
     archive = _Archive(repo, file, frozenset(members))
     for row, member in zip(rows, members, strict=True):
         row["audio"] = HubClip(repo, _Member(archive, member), f"{repo.name}/{file}/{member}")
-    identify(rows, members)
+    assign_ids(rows, members)
     return Split(name, rows, ["audio"], packed=True)
 
 
@@ -51,12 +51,12 @@ class _Archive:
         self.name = f"{repo.name}/{path}"
         self.mean_size = repo.sizes[path] / len(members)
         self._repo, self._path, self._members = repo, path, members
-        self._folder = repo.kept(path)
+        self._folder = repo.cache_path(path)
         self._done = self._folder / f"done-{digest(sorted(members))}"
         self._lock = threading.Lock()
         self._fault: str | None = None
 
-    def piece(self) -> Piece | None:
+    def piece(self) -> Download | None:
         if not isinstance(self._repo, Remote) or self._done.is_file():
             return None
         return self._repo.piece(self._path, 0, self._repo.sizes[self._path])
@@ -73,7 +73,7 @@ class _Archive:
             raise InputError(f"{self.name} has no file {member!r}.")
         return target
 
-    def _download(self, piece: Piece) -> None:
+    def _download(self, piece: Download) -> None:
         with piece.held():
             if self._done.is_file():
                 return
@@ -112,7 +112,7 @@ class _Member:
     def fetch(self) -> Path:
         return self.archive.fetch(self.name)
 
-    def piece(self) -> Piece | None:
+    def piece(self) -> Download | None:
         return self.archive.piece()
 
     def guess_seconds(self) -> float:

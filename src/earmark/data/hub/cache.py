@@ -13,7 +13,7 @@ from earmark.hashing import digest
 from earmark.hub import cache_folder
 
 
-def place(name: str, *key: object) -> Path:
+def path_for(name: str, *key: object) -> Path:
     """A path under the data set's own folder, which a user can delete as one."""
     return cache_folder() / "datasets" / name.replace("/", "--") / digest(*key)
 
@@ -43,7 +43,7 @@ def writing(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def recall(path: Path) -> Any:
+def read_json(path: Path) -> Any:
     """A stored JSON value, or None when it is absent or damaged."""
     try:
         return orjson.loads(path.read_bytes())

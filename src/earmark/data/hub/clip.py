@@ -12,7 +12,7 @@ from earmark.errors import InputError, UnreadableAudioError
 from earmark.hashing import digest
 
 if TYPE_CHECKING:
-    from earmark.data.hub.remote import Piece
+    from earmark.data.hub.remote import Download
     from earmark.data.hub.repo import Repo
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class Origin(Protocol):
     def fetch(self) -> Path:
         """The recording as a file on this machine."""
 
-    def piece(self) -> "Piece | None":
+    def piece(self) -> "Download | None":
         """What `fetch` would have to download, if anything."""
 
     def guess_seconds(self) -> float:

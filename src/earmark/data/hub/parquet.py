@@ -18,9 +18,9 @@ from earmark.audio.clip import Clip
 from earmark.data.hub import cache
 from earmark.data.hub.clip import HubClip
 from earmark.data.hub.lengths import guess_seconds
-from earmark.data.hub.remote import Piece, Remote
+from earmark.data.hub.remote import Download, Remote
 from earmark.data.hub.repo import Repo
-from earmark.data.readers.features import name_classes, read_features
+from earmark.data.readers.tables.features import name_classes, read_features
 from earmark.errors import InputError
 from earmark.extras import require
 from earmark.hub.meter import announce
@@ -53,10 +53,10 @@ class Shard:
     def __init__(self, repo: Repo, path: str) -> None:
         self._repo, self._path = repo, path
         self._name = f"{repo.name}/{path}"
-        self._folder = repo.kept(path)
+        self._folder = repo.cache_path(path)
         self._footer: Any = None
         self._locks: dict[tuple[int, int], threading.Lock] = {}
-        if (index := cache.recall(self._folder / "index.json")) is None:
+        if (index := cache.read_json(self._folder / "index.json")) is None:
             encoded = orjson.dumps(self._index(), default=str, option=orjson.OPT_NON_STR_KEYS)
             cache.write(self._folder / "index.json", [encoded])
             index = orjson.loads(encoded)
@@ -70,7 +70,7 @@ class Shard:
         """What each row's audio was called before it was packed."""
         for number, row in enumerate(self.rows):
             for column, name in enumerate(self.audio):
-                cell = _Cell(self, column, number)
+                cell = _ParquetCell(self, column, number)
                 row[name] = HubClip(repo, cell, f"{self._name}, row {number + 1}")
 
     def fetch(self, column: int, row: int) -> Path:
@@ -84,7 +84,7 @@ class Shard:
                 self._unpack(column, group)
         return target
 
-    def piece(self, column: int, row: int) -> Piece | None:
+    def piece(self, column: int, row: int) -> Download | None:
         if not isinstance(self._repo, Remote) or self._target(column, row).is_file():
             return None
         chunk = self._chunks[column][self.group(row)]
@@ -107,18 +107,18 @@ class Shard:
     @cached_property
     def _chunks(self) -> list[list[_Chunk]]:
         """By column and then by row group."""
-        if (chunks := cache.recall(self._folder / "chunks.json")) is None:
+        if (chunks := cache.read_json(self._folder / "chunks.json")) is None:
             with self._open() as (file, _):
                 chunks = _audio_chunks(file, dict(zip(self.audio, self._leaves, strict=True)))
             cache.write(self._folder / "chunks.json", [orjson.dumps(chunks)])
         return [[_Chunk(*chunk) for chunk in column] for column in chunks]
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[Any, "_Ranges"]]:
+    def _open(self) -> Iterator[tuple[Any, "_RangeFile"]]:
         parquet = require("pyarrow.parquet", "parquet", "Reading a hub data set")
         import pyarrow
 
-        source = _Ranges(self._repo, self._path)
+        source = _RangeFile(self._repo, self._path)
         try:
             file = parquet.ParquetFile(
                 source, metadata=self._footer, buffer_size=_BUFFER, pre_buffer=False
@@ -143,7 +143,7 @@ class Shard:
         name_classes(rows, features)
         return {"groups": [group.num_rows for group in groups], "audio": audio, "rows": rows}
 
-    def _download(self, piece: Piece, column: int, group: int) -> None:
+    def _download(self, piece: Download, column: int, group: int) -> None:
         try:
             with piece.save().open("rb") as saved:
                 self._unpack(column, group, (piece.range.start, saved))
@@ -167,7 +167,7 @@ class Shard:
 
 
 @dataclass(frozen=True, slots=True)
-class _Cell:
+class _ParquetCell:
     """The origin of one packed recording."""
 
     shard: Shard
@@ -177,7 +177,7 @@ class _Cell:
     def fetch(self) -> Path:
         return self.shard.fetch(self.column, self.row)
 
-    def piece(self) -> Piece | None:
+    def piece(self) -> Download | None:
         return self.shard.piece(self.column, self.row)
 
     def guess_seconds(self) -> float:
@@ -186,12 +186,12 @@ class _Cell:
 
 def row_group(clip: Clip) -> tuple[Shard, int] | None:
     """What must be downloaded whole for this clip, if it is packed with others."""
-    if isinstance(clip, HubClip) and isinstance(cell := clip.origin, _Cell):
+    if isinstance(clip, HubClip) and isinstance(cell := clip.origin, _ParquetCell):
         return cell.shard, cell.shard.group(cell.row)
     return None
 
 
-class _Ranges(io.RawIOBase):
+class _RangeFile(io.RawIOBase):
     """A file for pyarrow, whose reads are range requests."""
 
     def __init__(self, repo: Repo, path: str) -> None:

@@ -35,8 +35,8 @@ class Remote(Repo):
         self._endpoint = transfer.endpoint()
         self._lost: UnreachableError | None = None
         self._announcing = threading.Lock()
-        kept = cache.place(name, "listing", revision)
-        listing, remark = cache.recall(kept), ""
+        kept = cache.path_for(name, "listing", revision)
+        listing, remark = cache.read_json(kept), ""
         if not (listing and re.fullmatch(r"[0-9a-f]{40}", revision or "")):
             try:
                 listing = self._list(revision)
@@ -45,7 +45,7 @@ class Remote(Repo):
                     raise
                 remark = ", from the cache because the hub could not be reached"
             else:
-                for path in {kept, cache.place(name, "listing", listing["commit"])}:
+                for path in {kept, cache.path_for(name, "listing", listing["commit"])}:
                     cache.write(path, [orjson.dumps(listing)])
         self._commit: str = listing["commit"]
         self.version = f"commit {self._commit}{remark}"
@@ -67,22 +67,22 @@ class Remote(Repo):
                     piece.save().replace(target)
         return target
 
-    def kept(self, path: str) -> Path:
-        return cache.place(self._id, self._commit, path)
+    def cache_path(self, path: str) -> Path:
+        return cache.path_for(self._id, self._commit, path)
 
-    def whole(self, path: str) -> "Piece | None":
+    def whole(self, path: str) -> "Download | None":
         """All of a file, unless it is in the cache."""
         return None if self._target(path).is_file() else self.piece(path, 0, self.sizes[path])
 
-    def piece(self, path: str, start: int, end: int) -> "Piece":
-        part = self.kept(path).with_suffix(f".{start}.part")
-        return Piece(part, self, self._range(path, start, end))
+    def piece(self, path: str, start: int, end: int) -> "Download":
+        part = self.cache_path(path).with_suffix(f".{start}.part")
+        return Download(part, self, self._range(path, start, end))
 
     def expect_audio(self) -> None:
         """Where no job has said how much audio it needs, say the most that it can be."""
         with self._announcing:
             if self.meter is None:
-                most = sum(piece.left for piece in wanted(self.origins))
+                most = sum(piece.left for piece in pending_downloads(self.origins))
                 log.warning(
                     "Downloading audio from %s as it is needed: at most %s.", self.name, size(most)
                 )
@@ -90,7 +90,7 @@ class Remote(Repo):
 
     def _target(self, path: str) -> Path:
         suffix = Path(path).suffix
-        return self.kept(path).with_suffix(suffix if suffix[1:].isalnum() else "")
+        return self.cache_path(path).with_suffix(suffix if suffix[1:].isalnum() else "")
 
     def _list(self, revision: str | None) -> dict[str, Any]:
         with self._asking(revision):
@@ -172,7 +172,7 @@ class Remote(Repo):
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class Download:
     """What is downloaded as one: a loose file, or the audio of a row group."""
 
     part: Path
@@ -197,9 +197,9 @@ class Piece:
         return self.part
 
 
-def wanted(origins: Iterable[Origin]) -> list[Piece]:
+def pending_downloads(origins: Iterable[Origin]) -> list[Download]:
     """The pieces that these recordings need, each once."""
-    pieces: dict[Piece | None, None] = {}
+    pieces: dict[Download | None, None] = {}
     for origin in origins:
         with suppress(InputError):  # The clip is unreadable, and the run will say why.
             pieces[origin.piece()] = None

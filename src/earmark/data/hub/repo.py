@@ -34,7 +34,7 @@ class Repo(ABC):
         """The whole file, on this machine."""
 
     @abstractmethod
-    def kept(self, path: str) -> Path:
+    def cache_path(self, path: str) -> Path:
         """A folder in the cache for what is taken out of this version of a file."""
 
 
@@ -70,6 +70,6 @@ class Folder(Repo):
     def file(self, path: str) -> Path:
         return self.root / path
 
-    def kept(self, path: str) -> Path:
+    def cache_path(self, path: str) -> Path:
         status = (file := self.file(path)).stat()
-        return cache.place("local", escape_bytes(file), status.st_size, status.st_mtime_ns)
+        return cache.path_for("local", escape_bytes(file), status.st_size, status.st_mtime_ns)

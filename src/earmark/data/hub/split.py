@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from earmark.data.formats import read_table
 from earmark.data.hub import layout
 from earmark.data.hub.address import parse
 from earmark.data.hub.clip import HubClip
 from earmark.data.hub.lengths import guess_seconds
 from earmark.data.hub.parquet import Shard
-from earmark.data.hub.remote import Piece, Remote
+from earmark.data.hub.remote import Download, Remote
 from earmark.data.hub.repo import Repo
 from earmark.data.load import Dataset, load
+from earmark.data.readers.formats import read_table
 from earmark.errors import InputError, suggest
 
 Row = dict[str, Any]
@@ -105,7 +105,7 @@ def read_split(
             row.update({column: _loose_clip(repo, row, column) for column in audio})
     if not rows:
         raise InputError(f"{name} has no rows.")
-    identify(rows, file_names)
+    assign_ids(rows, file_names)
     return Split(name, rows, audio, bool(packed))
 
 
@@ -113,11 +113,11 @@ def _loose_clip(repo: Repo, row: Row, column: str) -> HubClip:
     """One audio file of a set. If it is not there, the clip is unreadable."""
     path = row.get(column)
     described = row if column == "audio" else {}
-    return HubClip(repo, _Loose(repo, path or "", described), f"{repo.name}/{path}")
+    return HubClip(repo, _LooseFile(repo, path or "", described), f"{repo.name}/{path}")
 
 
 @dataclass(frozen=True, slots=True)
-class _Loose:
+class _LooseFile:
     """The origin of a recording that is a file of its own."""
 
     repo: Repo
@@ -129,7 +129,7 @@ class _Loose:
             raise InputError(f"{self.repo.name} has no file {self.path!r}.")
         return self.repo.file(self.path)
 
-    def piece(self) -> Piece | None:
+    def piece(self) -> Download | None:
         if isinstance(self.repo, Remote) and self.path in self.repo.sizes:
             return self.repo.whole(self.path)
         return None
@@ -165,7 +165,7 @@ def _unlisted(paths: list[str]) -> list[Row]:
     ]
 
 
-def identify(rows: list[Row], file_names: Sequence[str | None]) -> None:
+def assign_ids(rows: list[Row], file_names: Sequence[str | None]) -> None:
     """Give each row a unique id. A set's own may repeat: in FLEURS it names the sentence."""
     own = [row.get("id") for row in rows]
     candidates = (own, [row.get("audio_id") for row in rows], file_names, range(1, len(rows) + 1))

@@ -1,1 +1,1 @@
-"""A module for each kind of file. Each gives a `Table`, and leaves its meaning to `load`."""
+"""Reads files into a `DataTable`. `formats` picks the reader, and `load` interprets the rows."""

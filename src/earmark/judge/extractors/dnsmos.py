@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from earmark import hub
+from earmark.audio.analysis.spectrogram import mel_spectrogram
 from earmark.audio.clip import Samples, Waveform
-from earmark.audio.spectrogram import mel_spectrogram
 from earmark.errors import InputError
 from earmark.judge.extractors.base import Extractor, is_silent, onnx_session, windows
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from earmark.audio.analysis.loudness import loudness
+from earmark.audio.analysis.pauses import sound_spans
+from earmark.audio.analysis.pitch import STEP, pitch
 from earmark.audio.clip import Waveform
-from earmark.audio.loudness import loudness
-from earmark.audio.pauses import sounding
-from earmark.audio.pitch import STEP, pitch
 from earmark.judge.extractors.base import Extractor
 from earmark.stats.metric import Floats
 
@@ -26,7 +26,7 @@ class Signal(Extractor):
         return {"provider": "signal", "version": _VERSION}
 
     def measure(self, waveform: Waveform) -> dict[str, Any]:
-        spans = sounding(waveform)
+        spans = sound_spans(waveform)
         sounding_seconds = sum(end - start for start, end in spans)
         return {
             "seconds": round(waveform.seconds, 2),

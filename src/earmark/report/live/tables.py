@@ -11,7 +11,7 @@ from earmark.report.live.names import HEADLINE, P50, swept
 from earmark.report.slices import slice_name
 from earmark.report.tables import PartView
 from earmark.report.verdict import live as verdict
-from earmark.tasks.live.figures import NAMES, TIMINGS
+from earmark.tasks.transcription.live_figures import NAMES, TIMINGS
 from earmark.text.prose import counted, listed
 
 _MODES = {

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable
 
 from earmark.audio.clip import Clip
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.data.sample import Sample
 from earmark.data.samples import ids
 from earmark.errors import UnreadableAudioError

@@ -11,8 +11,8 @@ from earmark.runner.scoring import Sheet
 from earmark.stats.metric import Floats
 from earmark.systems.base import Event
 from earmark.systems.live.events import CLOSE, END_OF_TURN, FINAL, FORCE, PARTIAL
-from earmark.tasks.live.figures import SPAN
-from earmark.tasks.live.turn import Turn, read_turn
+from earmark.tasks.transcription.live_figures import SPAN
+from earmark.tasks.transcription.live_turn import LiveTurn, read_turn
 
 _KINDS = {PARTIAL: "p", FINAL: "f", END_OF_TURN: "e", FORCE: "force", CLOSE: "close"}
 _PARTIALS_ROOM = 6000
@@ -42,7 +42,7 @@ def add_replay(
             }
 
 
-def _cuts(events: Sequence[Event], turn: Turn, speech_end: float) -> list[float]:
+def _cuts(events: Sequence[Event], turn: LiveTurn, speech_end: float) -> list[float]:
     """The cut-off that is counted, and each later end of turn before the true one."""
     if (first := turn.cut_off) is None:
         return []

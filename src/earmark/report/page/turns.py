@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from earmark.data.columns.spans import stated_duration
 from earmark.data.sample import Sample
-from earmark.data.spans import stated_duration
 from earmark.errors import InputError
 from earmark.systems.base import Reply
 from earmark.tasks.base import AlignedTask

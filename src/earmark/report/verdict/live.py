@@ -9,7 +9,7 @@ from earmark.report.figures import few_groups, lacks_references, other, shippabl
 from earmark.report.live.names import CUT_OFFS, DECISIVE, MISSING, P50, P95, named, swept
 from earmark.report.verdict import gaps, ranking
 from earmark.stats.intervals import ALPHA
-from earmark.tasks.live.figures import TIMINGS
+from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.text.prose import counted, listed
 
 _MOST_SENTENCES = 4

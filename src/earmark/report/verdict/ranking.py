@@ -9,7 +9,7 @@ from earmark.report.analysis import roughly
 from earmark.report.document import Comparison, Document, MetricInfo, PartInfo, Result
 from earmark.report.figures import counted_in, few_groups, lead, other, shippable, winner
 from earmark.stats.intervals import Z
-from earmark.tasks.live.figures import TIMINGS
+from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.text.prose import counted, listed
 
 _FAR_MORE = 20

@@ -6,10 +6,10 @@ from itertools import cycle
 from typing import Any, ClassVar, Literal
 
 from earmark.audio.clip import Clip
-from earmark.audio.scenes import Backed
+from earmark.audio.effects.scenes import Backed
 from earmark.data.sample import Sample
 from earmark.hashing import draw
-from earmark.suites.stimuli.material import (
+from earmark.suites.stimuli.base import (
     Sources,
     Stimuli,
     UnsuitedError,

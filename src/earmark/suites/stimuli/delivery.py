@@ -8,14 +8,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from earmark.audio.analysis.pauses import sound_spans
 from earmark.audio.clip import Clip
 from earmark.audio.dsp import power
-from earmark.audio.pauses import sounding
-from earmark.audio.recipes import Span
-from earmark.audio.scenes import Delivered
+from earmark.audio.effects.recipes import Span
+from earmark.audio.effects.scenes import Delivered
 from earmark.data.sample import Sample
 from earmark.errors import UnreadableAudioError
-from earmark.suites.stimuli.material import (
+from earmark.suites.stimuli.base import (
     Sources,
     Stimuli,
     UnsuitedError,
@@ -80,7 +80,7 @@ def _even_speech(clip: Clip) -> Clip | None:
         speech = clip.load()
     except UnreadableAudioError:
         return clip  # So that the run lists it.
-    if not (spans := sounding(speech)):
+    if not (spans := sound_spans(speech)):
         return None
     start, end = spans[0][0], spans[-1][1]
     if not _SHORTEST <= end - start <= _LONGEST:

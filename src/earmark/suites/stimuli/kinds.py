@@ -7,9 +7,9 @@ from earmark.data.sample import Sample
 from earmark.errors import InputError, suggest
 from earmark.settings import Key, read
 from earmark.suites.stimuli.background import Background, Presence
+from earmark.suites.stimuli.base import Stimuli
 from earmark.suites.stimuli.delivery import Delivery
 from earmark.suites.stimuli.latency import Lengths
-from earmark.suites.stimuli.material import Stimuli
 from earmark.suites.stimuli.movement import Movement, Recorded
 from earmark.suites.stimuli.switching import Natural, Switching
 from earmark.suites.stimuli.vocal import Vocal

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import cycle, islice, product
 from typing import ClassVar
 
-from earmark.audio.recipes import Joined, Span
+from earmark.audio.effects.recipes import Joined, Span
 from earmark.data.sample import Sample
 from earmark.errors import UnreadableAudioError
 from earmark.hashing import draw
-from earmark.suites.stimuli.material import Sources, Stimuli, require_range, stimulus, utterances
+from earmark.suites.stimuli.base import Sources, Stimuli, require_range, stimulus, utterances
 
 _GAP = 0.3
 

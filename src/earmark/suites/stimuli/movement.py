@@ -7,11 +7,11 @@ from itertools import islice
 from typing import ClassVar
 
 from earmark.audio.clip import Clip
-from earmark.audio.recipes import Span
-from earmark.audio.scenes import ENVELOPES, Levelled, Moving, steadiest
+from earmark.audio.effects.recipes import Span
+from earmark.audio.effects.scenes import ENVELOPES, Levelled, Moving, steadiest
 from earmark.data.sample import Sample
 from earmark.errors import InputError, UnreadableAudioError, suggest
-from earmark.suites.stimuli.material import (
+from earmark.suites.stimuli.base import (
     Sources,
     Stimuli,
     UnsuitedError,

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from earmark.audio.recipes import Joined
-from earmark.audio.scenes import Levelled
+from earmark.audio.effects.recipes import Joined
+from earmark.audio.effects.scenes import Levelled
 from earmark.data.sample import Sample
 from earmark.hashing import draw
-from earmark.suites.stimuli.material import Sources, Stimuli, UnsuitedError, shuffled, stimulus
-from earmark.tasks.languages import segments, spoken_languages
-from earmark.tasks.spans import by_script
+from earmark.suites.stimuli.base import Sources, Stimuli, UnsuitedError, shuffled, stimulus
+from earmark.tasks.closed.languages import segments, spoken_languages
+from earmark.tasks.transcription.language_spans import by_script
 from earmark.text.language import primary
 from earmark.text.scripts import units
 

@@ -7,7 +7,7 @@ from statistics import median_high
 from typing import ClassVar
 
 from earmark.data.sample import Sample
-from earmark.suites.stimuli.material import Sources, Stimuli, labelled, stimulus, utterances
+from earmark.suites.stimuli.base import Sources, Stimuli, labelled, stimulus, utterances
 
 CLASSES = ("neutral", "laugh", "cry", "cough", "whisper", "mumble")
 """The paper's six, which are always offered."""

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.clip import Cached, Clip, Waveform
+from earmark.audio.effects.recipes import Span
 from earmark.audio.files import WaveClip
-from earmark.audio.recipes import Span
 from earmark.audio.split import split
 from earmark.systems.base import (
     Call,

@@ -9,7 +9,7 @@ from typing import Any
 import transformers
 
 from earmark.audio.clip import Clip, Waveform
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.audio.files import WaveClip
 from earmark.systems.base import CallError, Message, Request, with_clips
 from earmark.systems.hf.chat import AudioChat

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from earmark.data.fields import Fields
-from earmark.data.readers.vendor_turns import read_words
-from earmark.data.readers.vendors import read_result, vendor_of
+from earmark.data.readers.vendors.field_paths import FieldPaths
+from earmark.data.readers.vendors.vendor_text import read_result, vendor_of
+from earmark.data.readers.vendors.vendor_turns import read_words
 from earmark.systems.base import GarbledError
 from earmark.systems.hosted.transport.wire import find
 from earmark.text.segment import Segment
@@ -36,7 +36,7 @@ def read_segments(
 def result_text(body: Any, vendor: str) -> str:
     """The transcript in a vendor's result, as `earmark score` reads it from a file."""
     try:
-        result = read_result(body, Fields()) if vendor_of(body) == vendor else None
+        result = read_result(body, FieldPaths()) if vendor_of(body) == vendor else None
     except ValueError:
         result = None
     if result is None or result.text is None:

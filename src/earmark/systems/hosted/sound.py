@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.audio.clip import Clip, Waveform
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.systems.base import CallError
 
 _RATES = (8000, 16000, 22050, 24000, 32000, 44100, 48000)

@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import replace
 
+from earmark.audio.analysis.vad import Utterance, speech_probabilities, utterances
 from earmark.audio.clip import Cached, Clip, Waveform
+from earmark.audio.effects.tail import with_tail
 from earmark.audio.files import WaveClip
-from earmark.audio.tail import with_tail
-from earmark.audio.vad import Utterance, speech_probabilities, utterances
 from earmark.systems.base import (
     AnySystem,
     Call,

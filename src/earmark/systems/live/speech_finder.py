@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from earmark.audio.vad import speech_span
+from earmark.audio.analysis.vad import speech_span
 from earmark.errors import InputError
 from earmark.systems import cores
 from earmark.systems.base import Reply, Request, StopError, System

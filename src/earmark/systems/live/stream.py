@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from earmark.audio.clip import Clip, Samples
-from earmark.audio.encode import pcm16
-from earmark.audio.tail import with_tail
+from earmark.audio.codecs.encode import pcm16
+from earmark.audio.effects.tail import with_tail
 from earmark.systems.base import CallError, Event, Reply, Request, Usage
 from earmark.systems.live import events
 from earmark.systems.live.options import Live

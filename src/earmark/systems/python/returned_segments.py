@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from numbers import Real
 from typing import Any
 
-from earmark.data.readers.vendor_turns import is_result, read_words
+from earmark.data.readers.vendors.vendor_turns import is_result, read_words
 from earmark.data.table import brief
 from earmark.systems.base import Reply
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from earmark.audio.clip import Samples, Waveform
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.systems.base import Reply
 
 _FORMS = "(samples, rate), an audio file's bytes or a Reply"

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from earmark.audio.encode import encode
+from earmark.audio.codecs.encode import encode
 from earmark.errors import InputError, UnreadableAudioError, suggest
 from earmark.filenames import escape_bytes
 from earmark.systems.base import CallError, Reply, Request, StopError, System, Usage

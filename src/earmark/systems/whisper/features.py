@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from earmark.audio.analysis.spectrogram import mel_spectrogram
 from earmark.audio.clip import Samples
-from earmark.audio.spectrogram import mel_spectrogram
 
 RATE = 16_000
 WINDOW = 30.0

@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from earmark.audio.analysis.pauses import sound_spans
 from earmark.audio.clip import Samples, Waveform
 from earmark.audio.files import WaveClip
-from earmark.audio.pauses import sounding
 from earmark.audio.split import quietest
 from earmark.systems.base import AnySystem, Finish, Reply, Request
 from earmark.systems.composites.pieces import AudioPiece, cut, joined
@@ -111,7 +111,7 @@ def _unheard(samples: Samples, heard: Transcript) -> int | None:
     if not heard.text or not heard.times:
         return None
     waveform = Waveform(samples, RATE)
-    spans = sounding(waveform)
+    spans = sound_spans(waveform)
     for first, last in pairwise([0.0, *heard.times, waveform.seconds]):
         if sum(max(0.0, min(end, last) - max(start, first)) for start, end in spans) > _UNHEARD:
             # The cut is in the pause at its start or, if nothing comes before it, at its end.

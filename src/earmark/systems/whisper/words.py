@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from earmark.audio.analysis.pauses import sound_spans
 from earmark.audio.clip import Waveform
-from earmark.audio.pauses import sounding
 from earmark.systems.timed_words import Token, grouped, voiced, written
 from earmark.text.segment import Segment
 
@@ -21,7 +21,7 @@ def timed_words(tokens: Iterable[Token], waveform: Waveform) -> Iterator[Segment
     The alignment leaves no gaps, so a word's first token takes in the pause before it, and any
     speech that was not written down. Each word is cut back to the sound that ends it.
     """
-    spans = sounding(waveform)
+    spans = sound_spans(waveform)
     for word in grouped(tokens):
         first, *rest = voiced(word)
         start, end = _last_sound(first, spans)

@@ -11,7 +11,7 @@ from earmark.stats.metric import Floats, Metric, Unit, divide
 WORDS, SPEAKERS, TIMES, WORD_TIMES = "words", "speakers", "times", "word times"
 
 
-class Definition(NamedTuple):
+class MetricDefinition(NamedTuple):
     """A metric is the count `KEY_errors` over the count of its units."""
 
     name: str
@@ -25,23 +25,23 @@ class Definition(NamedTuple):
 
 _WHO_SAID, _WHO_WHEN = frozenset({WORDS, SPEAKERS}), frozenset({SPEAKERS, TIMES})
 DEFINITIONS = {
-    "cpwer": Definition("cpWER", "attributed_words", _WHO_SAID),
-    "der": Definition("DER", "speech", _WHO_WHEN),
-    "wer": Definition("WER", "words", frozenset({WORDS})),
-    "tcpwer": Definition("tcpWER", "timed_words", _WHO_SAID | _WHO_WHEN),
-    "wder": Definition("WDER", "aligned_words", _WHO_SAID, 1),
-    "jer": Definition("JER", "speakers", _WHO_WHEN, 1),
-    "speaker_count_error": Definition(
+    "cpwer": MetricDefinition("cpWER", "attributed_words", _WHO_SAID),
+    "der": MetricDefinition("DER", "speech", _WHO_WHEN),
+    "wer": MetricDefinition("WER", "words", frozenset({WORDS})),
+    "tcpwer": MetricDefinition("tcpWER", "timed_words", _WHO_SAID | _WHO_WHEN),
+    "wder": MetricDefinition("WDER", "aligned_words", _WHO_SAID, 1),
+    "jer": MetricDefinition("JER", "speakers", _WHO_WHEN, 1),
+    "speaker_count_error": MetricDefinition(
         "speaker count error", "recordings", frozenset({SPEAKERS}), unit="number"
     ),
-    "word_time_error": Definition(
+    "word_time_error": MetricDefinition(
         "word-time error", "matched_words", frozenset({WORDS, WORD_TIMES}), unit="seconds"
     ),
-    "cpwer_words": Definition("cpWER from wrong words", "attributed_words", _WHO_SAID),
-    "cpwer_speakers": Definition("cpWER from wrong speakers", "attributed_words", _WHO_SAID),
-    "der_missed": Definition("missed speech", "speech", _WHO_WHEN, 1),
-    "der_false_alarm": Definition("false alarm", "speech", _WHO_WHEN),
-    "der_confusion": Definition("speaker confusion", "speech", _WHO_WHEN, 1),
+    "cpwer_words": MetricDefinition("cpWER from wrong words", "attributed_words", _WHO_SAID),
+    "cpwer_speakers": MetricDefinition("cpWER from wrong speakers", "attributed_words", _WHO_SAID),
+    "der_missed": MetricDefinition("missed speech", "speech", _WHO_WHEN, 1),
+    "der_false_alarm": MetricDefinition("false alarm", "speech", _WHO_WHEN),
+    "der_confusion": MetricDefinition("speaker confusion", "speech", _WHO_WHEN, 1),
 }
 
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from earmark.data.columns.spans import seconds
+from earmark.data.columns.turns import segments_of
 from earmark.data.sample import Sample
-from earmark.data.spans import seconds
 from earmark.data.table import brief, listing
-from earmark.data.turns import segments_of
 from earmark.stats.metric import Floats
 from earmark.systems.base import Reply
 from earmark.tasks.base import Outcome
 from earmark.tasks.conversation.metrics import SPEAKERS, TIMES, WORD_TIMES, WORDS
 from earmark.tasks.conversation.regions import Regions, Spans
-from earmark.tasks.conversation.sides import ALTERNATION, Reading, Side, segments_of_reply
+from earmark.tasks.conversation.sides import ALTERNATION, Side, TokenRules, segments_of_reply
 from earmark.tasks.conversation.turns import has_times
 from earmark.tasks.conversation.word_errors import WordErrors
 from earmark.tasks.conversation.words import Words
@@ -31,11 +31,11 @@ _LONG = 200
 _EVERYTHING = frozenset({WORDS, SPEAKERS, TIMES})
 
 
-class Reference:
+class ReferenceSide:
     """What was said in a recording, and the parts of it that are scored."""
 
     def __init__(
-        self, sample: Sample, target: str, uem: Mapping[str, Spans], reading: Reading
+        self, sample: Sample, target: str, uem: Mapping[str, Spans], reading: TokenRules
     ) -> None:
         try:
             segments = _segments(sample.fields, target)
@@ -105,7 +105,7 @@ class Reference:
         return words.take(np.flatnonzero(self.regions.hold(words.middles)))
 
 
-def notes(references: Iterable[tuple[str, Reference]], reading: Reading) -> Iterator[str]:
+def notes(references: Iterable[tuple[str, ReferenceSide]], reading: TokenRules) -> Iterator[str]:
     """`references` come with the ids of their recordings."""
     removed, found, held = unspoken.Removed(), Counter[str](), set[str]()
     lacking: dict[str, list[str]] = {need: [] for need in (WORDS, SPEAKERS, TIMES)}

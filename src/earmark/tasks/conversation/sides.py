@@ -19,7 +19,7 @@ _NO_WORD = re.compile(r"(?<!\S)@(?!\S)")
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class TokenRules:
     """How texts become tokens."""
 
     normalizer: Normalizer
@@ -31,7 +31,7 @@ class Reading:
 class Side:
     """The reference of one recording, or one reply to it."""
 
-    def __init__(self, segments: Sequence[Segment], reading: Reading, language: str) -> None:
+    def __init__(self, segments: Sequence[Segment], reading: TokenRules, language: str) -> None:
         self.turns, self.reading, self.language = Turns(segments), reading, language
         self.removed: unspoken.Removed = {}
         """What nobody said, and so was taken out of the texts."""

@@ -15,12 +15,12 @@ from earmark.systems.composites.diarized import TURNS_OUTSIDE, lie_outside
 from earmark.tasks import prompts
 from earmark.tasks.base import Details, Outcome, Score, Task
 from earmark.tasks.conversation import metrics, references
+from earmark.tasks.conversation.details import ConversationDetails, ConversationScore
 from earmark.tasks.conversation.diarization import Diarization, Stretch
-from earmark.tasks.conversation.losses import ConversationScore, Losses
 from earmark.tasks.conversation.metrics import DEFINITIONS, SPEAKERS, TIMES, WORD_TIMES, WORDS
-from earmark.tasks.conversation.references import Reference
+from earmark.tasks.conversation.references import ReferenceSide
 from earmark.tasks.conversation.regions import Regions
-from earmark.tasks.conversation.sides import Reading, Side
+from earmark.tasks.conversation.sides import Side, TokenRules
 from earmark.tasks.conversation.word_errors import WordErrors
 from earmark.text.normalize import Normalizer
 from earmark.text.segment import Segment
@@ -174,7 +174,7 @@ class Conversation(Task):
         return self._reading.normalizer.tokens(text, language)
 
     def details(self) -> Details:
-        return Losses(self.scored)
+        return ConversationDetails(self.scored)
 
     def notes(self, samples: Sequence[Sample]) -> list[str]:
         notes = list(references.notes(((s.id, self._reference(s)) for s in samples), self._reading))
@@ -204,30 +204,30 @@ class Conversation(Task):
         return signature
 
     @cached_property
-    def _reading(self) -> Reading:
+    def _reading(self) -> TokenRules:
         standard = self.normalizer == "standard"
         name = self.rules.transcript_normalizer if standard else self.normalizer
-        return Reading(
+        return TokenRules(
             Normalizer(name, self.replacements),
             as_written=self.as_written or self.rules.as_written,
             phrases=name != "none" or bool(self.replacements),
         )
 
     @cached_property
-    def _kept(self) -> dict[int, tuple[Sample, Reference]]:
+    def _kept(self) -> dict[int, tuple[Sample, ReferenceSide]]:
         """By the sample's address, which no other can take while the sample is held here."""
         return {}
 
-    def _reference(self, sample: Sample) -> Reference:
+    def _reference(self, sample: Sample) -> ReferenceSide:
         kept = self._kept
         if id(sample) not in kept:
             segments = sum(len(reference.turns.segments) + 100 for _, reference in kept.values())
             if segments > _MOST_KEPT:
                 kept.clear()
-            kept[id(sample)] = sample, Reference(sample, self.target, self.uem, self._reading)
+            kept[id(sample)] = sample, ReferenceSide(sample, self.target, self.uem, self._reading)
         return kept[id(sample)][1]
 
-    def _diarization(self, reference: Reference, system: Side) -> Diarization:
+    def _diarization(self, reference: ReferenceSide, system: Side) -> Diarization:
         return Diarization(
             reference.turns,
             system.turns,
@@ -239,7 +239,7 @@ class Conversation(Task):
 
     def _count(
         self,
-        reference: Reference,
+        reference: ReferenceSide,
         system: Side,
         words: WordErrors,
         keys: Sequence[str],
@@ -277,7 +277,7 @@ class Conversation(Task):
         return counts | {DEFINITIONS[key].units: units for key, (_, units) in found.items()}
 
     def _remarks(
-        self, reference: Reference, system: Side, given: Sequence[str], reply: Reply
+        self, reference: ReferenceSide, system: Side, given: Sequence[str], reply: Reply
     ) -> Iterator[str]:
         """What makes this reply's figures mean something other than a reader would think."""
         turns = system.turns

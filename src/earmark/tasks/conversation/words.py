@@ -72,7 +72,7 @@ def words_of(turns: Turns, texts: Sequence[str], split: Split, *, phrases: bool)
     """
     pieces = list(map(split, texts))
     offsets = [0, *accumulate(map(len, pieces))]
-    words = _spread(turns, texts, list(chain.from_iterable(pieces)), np.array(offsets))
+    words = _timed_tokens(turns, texts, list(chain.from_iterable(pieces)), np.array(offsets))
     changed: dict[int, list[tuple[str, int]]] = {}
     for run in _runs(turns) if phrases else ():
         old = [token for segment in run for token in pieces[segment]]
@@ -92,7 +92,7 @@ def words_of(turns: Turns, texts: Sequence[str], split: Split, *, phrases: bool)
     )
 
 
-def _spread(turns: Turns, texts: Sequence[str], tokens: list[str], offsets: Ints) -> Words:
+def _timed_tokens(turns: Turns, texts: Sequence[str], tokens: list[str], offsets: Ints) -> Words:
     """A segment's tokens share its time by their lengths. `offsets` are where each one's begin."""
     counts = np.diff(offsets)
     owners = np.repeat(np.arange(len(counts)), counts)

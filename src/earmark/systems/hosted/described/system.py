@@ -14,8 +14,8 @@ from urllib.parse import parse_qs, quote
 import numpy as np
 
 from earmark.audio.clip import Waveform
-from earmark.audio.encode import encode
-from earmark.data.readers.turn_rows import read_list
+from earmark.audio.codecs.encode import encode
+from earmark.data.readers.transcripts.turn_rows import read_list
 from earmark.errors import InputError
 from earmark.systems.base import GarbledError, Reply, Request, StopError
 from earmark.systems.hosted.base import Hosted, check_positive

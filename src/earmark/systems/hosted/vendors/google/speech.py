@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from earmark.data.readers.vendors import google_time
+from earmark.data.readers.vendors.vendor_text import google_time
 from earmark.extras import require
 from earmark.systems.base import Reply, Request, StopError
 from earmark.systems.hosted.bases.sign_in import CloudService

@@ -1,0 +1,1 @@
+"""Measurements of a waveform: loudness, pauses, pitch, spectra and voice activity."""

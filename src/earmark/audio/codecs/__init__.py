@@ -1,0 +1,1 @@
+"""Decodes and encodes audio files, and detects the ones that are damaged."""

@@ -1,0 +1,1 @@
+"""Deterministic changes to audio, such as noise, a telephone line or a room."""

@@ -1,0 +1,1 @@
+"""Readers of whole corpora: folders of recordings, Kaldi, lhotse and Label Studio."""

@@ -1,0 +1,1 @@
+"""Readers of general tables: CSV, JSON, Excel, Parquet and rows in memory."""

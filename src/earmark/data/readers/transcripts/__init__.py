@@ -1,0 +1,1 @@
+"""Readers of transcript formats: plain text, subtitles, NIST's formats and TextGrid."""

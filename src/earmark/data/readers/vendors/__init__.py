@@ -1,0 +1,1 @@
+"""Readers of the JSON results that speech services return."""

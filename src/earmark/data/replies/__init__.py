@@ -1,0 +1,1 @@
+"""Joins the replies that were made elsewhere to their references."""

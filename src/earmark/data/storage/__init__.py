@@ -1,0 +1,1 @@
+"""Compact containers that keep a million rows in little memory."""

@@ -1,0 +1,1 @@
+"""Transcription, in batch and live, and of speech that switches language."""
