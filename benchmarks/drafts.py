@@ -16,9 +16,9 @@ import numpy as np
 import earmark
 from earmark.data.load import load
 from earmark.data.sample import Sample
-from earmark.review import absolute
-from earmark.review.drafting import Draft
-from earmark.review.drafts import Drafts
+from earmark.review.drafts import error_rates
+from earmark.review.drafts.draft import TranscriptDraft
+from earmark.review.drafts.review import Drafts
 from earmark.systems.base import Reply
 from earmark.tasks.transcribe import Transcribe
 from earmark.text.align import matches, opcodes
@@ -35,7 +35,7 @@ PEOPLE: dict[str, Callable[[bool, float], bool]] = {
 """Whether each misses a mistake, given whether its place is marked and a number from 0 to 1."""
 
 
-def stretches(draft: Draft, sample: Sample) -> list[tuple[list[str], list[str], bool]]:
+def stretches(draft: TranscriptDraft, sample: Sample) -> list[tuple[list[str], list[str], bool]]:
     """The reference and the draft side by side, and whether the draft is marked there."""
     said, heard = TASK._pair(sample.fields["text"], draft.text, sample.language)
     tokens, agreed = [], set()
@@ -65,7 +65,7 @@ def stretches(draft: Draft, sample: Sample) -> list[tuple[list[str], list[str], 
 def wer(samples: Sequence[Sample], texts: Sequence[str], system: str) -> float:
     errors = units = 0.0
     for sample, text in zip(samples, texts, strict=True):
-        corrected = absolute.with_text(sample, TASK, text)
+        corrected = error_rates.with_text(sample, TASK, text)
         counts = TASK.score(corrected, [Reply(sample.fields[system])]).counts
         errors, units = errors + counts.get("errors", 0), units + counts["units"]
     return errors / units
@@ -111,13 +111,13 @@ def coverage(file: str, samples: Sequence[Sample], systems: Sequence[str], draws
     truth = {result["system"]: result["metrics"]["wer"]["value"] for result in whole.results}
     (analysis,) = earmark.score(file, systems, columns={"text": ""})._analyses
     print("\n| Clips | Intervals that hold the true WER | Their median width |\n|--:|--:|--:|")
-    for size in (size for size in (absolute.FEWEST, 30, 100) if 2 * size <= len(samples)):
+    for size in (size for size in (error_rates.FEWEST_CLIPS, 30, 100) if 2 * size <= len(samples)):
         held, widths = [], []
         for seed in range(draws):
             places = np.random.default_rng(seed).choice(len(samples), size, replace=False).tolist()
             drawn = {place: samples[place].fields["text"] for place in places}
-            tally = absolute.Tally(len(samples), size, 0, 0)
-            for result in absolute.of_drafts("", analysis, drawn, tally)["results"]:
+            tally = error_rates.Tally(len(samples), size, 0, 0)
+            for result in error_rates.of_drafts("", analysis, drawn, tally)["results"]:
                 low, high = result["wer"]["low"], result["wer"]["high"]
                 held.append(low <= truth[result["system"]] <= high)
                 widths.append(high - low)

@@ -17,10 +17,12 @@ from pathlib import Path
 import numpy as np
 
 import earmark
-from earmark.review import excerpts, verdict
-from earmark.review.estimate import Estimate, Finding
-from earmark.review.spots import Draw, Spots
-from earmark.stats.intervals import student
+from earmark.review import excerpts
+from earmark.review.spots import verdict
+from earmark.review.spots.draw import Draw
+from earmark.review.spots.estimate import Finding, GapEstimator
+from earmark.review.spots.finder import Spots
+from earmark.stats.intervals import t_critical
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
@@ -77,7 +79,7 @@ class Case:
 
     def tests(self, draw, findings, count=SPOTS):
         known = {turn: findings[turn] for turn in range(count)}
-        return [gap.comparison for gap in Estimate(draw, known, count, self.grouping).gaps()]
+        return [gap.comparison for gap in GapEstimator(draw, known, count, self.grouping).gaps()]
 
     @cached_property
     def gaps(self):
@@ -279,7 +281,7 @@ def minutes(seeds):
     def power(gaps, count):
         """Of one paired t-test on so many random clips, transcribed without a mistake."""
         drawn = np.random.default_rng(count).choice(gaps, (len(seeds), count))
-        bar = student(count - 1) * drawn.std(axis=1, ddof=1) / count**0.5
+        bar = t_critical(count - 1) * drawn.std(axis=1, ddof=1) / count**0.5
         return share(-drawn.mean(axis=1) > bar)
 
     def rows():

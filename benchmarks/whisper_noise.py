@@ -12,7 +12,7 @@ from faster_whisper import WhisperModel
 from whisper_long import CLIPS
 
 import earmark
-from earmark.report import words
+from earmark.report.wording import words
 from earmark.systems.whisper.checkpoint import converted, locate
 from earmark.systems.whisper.system import Whisper
 

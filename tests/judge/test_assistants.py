@@ -12,7 +12,7 @@ from earmark.audio.clip import Waveform
 from earmark.audio.codecs.encode import encode
 from earmark.cli import main
 from earmark.errors import InputError
-from earmark.judge.entrants import load_pairs
+from earmark.judge.pairing import load_pairs
 from earmark.systems import CallError, Reply, System, Usage
 from tests.support import write_jsonl
 from tests.support.browser import chromium

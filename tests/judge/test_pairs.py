@@ -12,8 +12,8 @@ from earmark import judge_pairs
 from earmark.api.judge import judge_parts
 from earmark.api.label import label
 from earmark.errors import InputError
-from earmark.judge.entrants import load_pairs
 from earmark.judge.fusion import QUESTIONS
+from earmark.judge.pairing import load_pairs
 from earmark.judge.pairs import read_pairs
 from tests.support import read_jsonl, write_jsonl
 from tests.support.hub import Hub, HubSet, parquet

@@ -18,8 +18,8 @@ from earmark.audio.clip import Waveform
 from earmark.cli import main
 from earmark.data.sampling import take
 from earmark.errors import InputError
-from earmark.judge.entrants import load_pairs
 from earmark.judge.fusion import LABELS, QUESTIONS, swapped
+from earmark.judge.pairing import load_pairs
 from earmark.judge.pairs import as_row, read_pairs
 from tests.support import read_jsonl, write_jsonl
 from tests.support.judging import Scripted, models, prefers_higher, tone_pairs, write_tone

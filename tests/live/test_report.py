@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 
 import earmark
-from earmark.review.drafts import Drafts
+from earmark.review.drafts.review import Drafts
 from tests.support import read_jsonl, write_jsonl
 from tests.support.clock import use_virtual_time
 from tests.support.live import Planted, run_live, turns

@@ -6,9 +6,9 @@ import pytest
 from rich.console import Console
 
 import earmark
-from earmark.report.grid import Grid
-from earmark.report.layout import grids
-from earmark.report.terminal import print_grid
+from earmark.report.formats.terminal import print_grid
+from earmark.report.tables.grid import Grid
+from earmark.report.tables.layout import grids
 
 
 def printed(grid, width):

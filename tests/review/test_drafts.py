@@ -10,7 +10,7 @@ import soundfile
 
 import earmark
 from earmark.errors import InputError, UnreadableAudioError
-from earmark.review.drafts import Drafts, Progress
+from earmark.review.drafts.review import DraftProgress, Drafts
 from tests.support import read_jsonl, write_jsonl
 from tests.support.judging import write_tone
 
@@ -115,7 +115,7 @@ def test_saves_resume_and_undo(few):
     few.save(first, " my car ")
     resumed = again(few, "ada")
     assert resumed.saved() == {first: "my car", second: None}
-    assert (resumed.next(), resumed.progress()) == (third, Progress(4, 1, 1, 2))
+    assert (resumed.next(), resumed.progress()) == (third, DraftProgress(4, 1, 1, 2))
     assert (resumed.undo(), few.saved()[first]) == (first, "my card")
     assert [resumed.undo() for _ in range(3)] == [second, first, None]
     assert few.result()["results"] == []

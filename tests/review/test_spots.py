@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 import earmark
 from earmark.cli import main
-from earmark.review.alignment import LONGEST, differences
-from earmark.review.spots import Spots
+from earmark.review.spots.alignment import LONGEST, differences
+from earmark.review.spots.finder import Spots
 from earmark.systems import Reply, System
 from earmark.text.segment import Segment
 from tests.support import ROOT, read_jsonl, write_jsonl

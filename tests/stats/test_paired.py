@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from earmark.stats.family import corrected
-from earmark.stats.intervals import estimate, student
+from earmark.stats.intervals import estimate, t_critical
 from earmark.stats.metric import Metric, divide, ratio
 from earmark.stats.paired import compare, gap
 
@@ -121,8 +121,8 @@ def test_among_seven_equal_systems_winners_are_rare(groups):
 
 @pytest.mark.parametrize("freedom", [1, 2, 3, 9, 39, 200, 201, 5000])
 def test_the_t_quantile_is_scipys(freedom):
-    assert student(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-4)
-    assert student(freedom, 0.002) == pytest.approx(stats.t.ppf(0.999, freedom), rel=1e-3)
+    assert t_critical(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-4)
+    assert t_critical(freedom, 0.002) == pytest.approx(stats.t.ppf(0.999, freedom), rel=1e-3)
 
 
 @pytest.mark.parametrize("right", [0, 20])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import earmark
-from earmark.report.repeats import RepeatSheet, Variation
+from earmark.report.analysis.repeats import RepeatSheet, Variation
 from earmark.runner.scoring import Sheet
 from earmark.stats.metric import Counts, ratio
 from earmark.systems import CallError, Reply, Usage

@@ -388,7 +388,9 @@ def test_the_command_prints_the_papers_table(
     paper, command, names, shared, hub, services, capsys, monkeypatch
 ):
     monkeypatch.setattr("earmark.stats.bootstrap.RESAMPLES", 199)
-    monkeypatch.setattr("earmark.report.terminal._PIPED_WIDTH", 1000)  # So that no cell wraps.
+    monkeypatch.setattr(
+        "earmark.report.formats.terminal._PIPED_WIDTH", 1000
+    )  # So that no cell wraps.
     program, *words = shlex.split(command)
     status = main([*words, *LOCAL_DATA[paper](shared, hub)])
     printed = capsys.readouterr()

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from earmark.review.spots import Place, Spots
+from earmark.review.spots.finder import SpotPlace, Spots
 from earmark.text.align import distance, opcodes
 
 
@@ -21,7 +21,7 @@ def truths(spots: Spots, references: Mapping[str, str]) -> list[str]:
     return found
 
 
-def _edges(said: list[str], places: Sequence[Place]) -> list[int]:
+def _edges(said: list[str], places: Sequence[SpotPlace]) -> list[int]:
     """Where each spot starts and stops in the reference.
 
     Cutting it by its alignment with one system would suit that system. So each system proposes

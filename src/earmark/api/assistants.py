@@ -19,7 +19,7 @@ from earmark.data.sampling import take
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.hashing import digest
 from earmark.judge import assistants
-from earmark.judge.entrants import Said, make_pairs, read_prompts
+from earmark.judge.pairing import ClipsByAssistant, make_pairs, read_prompts
 from earmark.judge.pairs import prompt_hash
 from earmark.judge.speak import Speak, leading_silence
 from earmark.runner.record import Answer, Trial
@@ -55,7 +55,7 @@ class Lineup:
 
     prompts: Dataset
     names: list[str]
-    recorded: Said
+    recorded: ClipsByAssistant
 
     @classmethod
     def read(cls, data: str | Path, options: JudgeOptions, language: str | None) -> "Lineup":
@@ -173,7 +173,7 @@ class _PlannedClip(Clip):
         raise UnreadableAudioError("a dry run makes no reply")
 
 
-def _reply_clips(spoken: Trial) -> Said:
+def _reply_clips(spoken: Trial) -> ClipsByAssistant:
     said: dict[str, dict[str, Clip]] = {}
     for (name, _), answers in spoken.answers.items():
         said[name] = {}

@@ -12,7 +12,7 @@ from earmark.audio.files import FileClip
 from earmark.audio.folders import is_recording, walk
 from earmark.errors import EarmarkError, InputError
 from earmark.filenames import escape_bytes
-from earmark.judge.blueprint import about
+from earmark.judge.blueprint import clip_request
 from earmark.judge.extractors.models import Models
 from earmark.runner.ask import ask
 from earmark.runner.settings import Progress
@@ -36,7 +36,7 @@ def blueprints_with(
     if options.get("dry_run"):
         raise InputError("Blueprints have no dry run.")
     paths = [path for given in as_list(audio) for path in _recordings(Path(given))]
-    requests = [about(FileClip(path), language_of(options)) for path in paths]
+    requests = [clip_request(FileClip(path), language_of(options)) for path in paths]
     models = models_of(options)
     for note in models.notes():
         progress.say(note)

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from earmark.api.options import DecisionOptions
-from earmark.report.analysis import Analysis
-from earmark.report.build import build
-from earmark.report.criteria import Criteria
+from earmark.report.analysis.part import Analysis
+from earmark.report.decision.criteria import Criteria
 from earmark.report.report import Report
+from earmark.report.result.build import build
 from earmark.report.verdict.unreferenced import add_next_step
 from earmark.runner.record import Record
 from earmark.tasks.base import Part

@@ -8,9 +8,9 @@ from earmark.api.conclude import conclude, with_criteria
 from earmark.api.options import SEED, DecisionOptions, JudgeOptions, RequestOptions, RunOptions
 from earmark.errors import InputError
 from earmark.filenames import escape_bytes
-from earmark.report.analysis import Analysis, analyse
+from earmark.report.analysis.part import Analysis, analyse
+from earmark.report.analysis.slices import slicings
 from earmark.report.report import Report
-from earmark.report.slices import slicings
 from earmark.runner.record import Record
 from earmark.runner.schedule import execute
 from earmark.runner.scoring import Missing

@@ -7,16 +7,22 @@ from pathlib import Path
 from earmark.api.options import as_list
 from earmark.api.reopen import reopen
 from earmark.errors import InputError
-from earmark.report import words
+from earmark.report.decision.limits import check_limits, limits, number_of
 from earmark.report.document import Bound, Document, Limit, of_assistants
-from earmark.report.figures import has_none
-from earmark.report.gate.assistants import holds_assistants, how_to_hold, opponents
-from earmark.report.gate.decision import Decision
-from earmark.report.gate.live import late_turns, lower_bounds, ungated
-from earmark.report.gate.matching import evidence_of, matches, other_rules, pair_systems, unpaired
+from earmark.report.gate.assistants import assistant_hint, check_opponents, gates_an_assistant
+from earmark.report.gate.live import late_turns, lower_bounds, ungated_regressions
+from earmark.report.gate.matching import (
+    evidence_of,
+    matches,
+    normalizer_warning,
+    pair_systems,
+    unpaired,
+)
 from earmark.report.gate.regression import regressions
-from earmark.report.limits import check_limits, limits, number_of
+from earmark.report.gate.result import GateResult
 from earmark.report.report import Report
+from earmark.report.result.figures import has_no_references
+from earmark.report.wording import words
 from earmark.runner.store import Store
 from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.text.prose import counted, listed
@@ -37,7 +43,7 @@ def gate(
     overlap: bool = False,
     store: str | Path = ".earmark",
     references: str | Path | None = None,
-) -> Decision:
+) -> GateResult:
     """Compare two runs: each a report, a `--json` file or a stored run's id.
 
     It fails when the candidate is worse by a paired test and by more than `tolerance`, overall or
@@ -52,13 +58,13 @@ def gate(
     if tolerance < 0:
         raise InputError(f"The tolerance must be 0 or more, not {tolerance}.")
     old, new = (_document(run, store, references) for run in (baseline, candidate))
-    if about_assistants := holds_assistants(old, new, baseline_system, candidate_system):
+    if about_assistants := gates_an_assistant(old, new, baseline_system, candidate_system):
         old, new = of_assistants(old), of_assistants(new)
     before = evidence_of(old, _name(baseline, "The baseline"))
     after = evidence_of(new, _name(candidate, "The candidate"))
     pairs = pair_systems(old, new, baseline_system, candidate_system)
     news = [name for _, name in pairs]
-    notes = [*opponents(old, new, *pairs[0])] if about_assistants else [*how_to_hold(new)]
+    notes = [*check_opponents(old, new, *pairs[0])] if about_assistants else [*assistant_hint(new)]
     try:
         matched = list(matches(before, after, overlap=overlap))
         ranked_by = _ranked_by(old, new)
@@ -77,7 +83,7 @@ def gate(
     doubts += _coverage_doubts(new, "candidate", news, None) if floor is None else []
     if any(check["status"] == "inconclusive" and not check["slice"] for check in checks):
         doubts.append("The candidate looks worse, but there are too few groups to test that.")
-    for part in (part for part in new["parts"] if has_none(part)):
+    for part in (part for part in new["parts"] if has_no_references(part)):
         # A gate that was asked about timings alone does not need them.
         wanted = as_list(metric) or [ranked_by.get(part["name"], "")]
         (notes if set(wanted) <= set(TIMINGS) else untested).append(_no_references(new))
@@ -88,29 +94,29 @@ def gate(
     for run, role, systems in ((old, "baseline", [a for a, _ in pairs]), (new, "candidate", news)):
         said, too_many = late_turns(run, role, systems)
         (doubts if too_many else notes).extend(said * timed)
-    notes += ungated(matched, pairs, checks)
+    notes += ungated_regressions(matched, pairs, checks)
     doubts += dict.fromkeys(untested)
     if not checks and not untested:
         doubts.append("These runs have no figure in common that can get worse.")
-    notes += other_rules(old, new)
+    notes += normalizer_warning(old, new)
     notes += [note for match in matched for note in match.notes]
     notes += _swapped_models(old, new, pairs)
     notes += _unchecked(old, new)
     notes += [
         f"In {part['name']}, the test omits {counted(part['unreferenced'], 'unreferenced sample')}."
         for part in new["parts"]
-        if "unreferenced" in part and not has_none(part)
+        if "unreferenced" in part and not has_no_references(part)
         if not checks or any(check["metric"] not in TIMINGS for check in checks)
     ]
     newcomers, gone = ([], []) if baseline_system or candidate_system else unpaired(old, new, pairs)
     notes += [_newcomer(new, name) for name in newcomers]
     notes += [f"{name} is in the baseline, and not in the candidate." for name in gone]
     notes += [f"Both runs were scored against {references}."] if references else []
-    return Decision(checks, held, doubts, list(dict.fromkeys(notes)), newcomers, gone)
+    return GateResult(checks, held, doubts, list(dict.fromkeys(notes)), newcomers, gone)
 
 
 def _no_references(run: Document) -> str:
-    bare = [part for part in run["parts"] if has_none(part)]
+    bare = [part for part in run["parts"] if has_no_references(part)]
     return (
         f"There are no references in {listed([part['name'] for part in bare])}, so accuracy was "
         "not tested. Correct some with `earmark review`, and give their manifest to --references."

@@ -26,13 +26,13 @@ from earmark.data.sampling import take
 from earmark.errors import InputError
 from earmark.hashing import digest
 from earmark.hub import cache_folder
-from earmark.judge.entrants import load_pairs
 from earmark.judge.judges import make_judges
+from earmark.judge.pairing import load_pairs
 from earmark.judge.pairs import add_hashes, add_lengths
-from earmark.judge.short import SHORT_NOTE, ShortJudge
-from earmark.judge.speak import judging
+from earmark.judge.short_judge import SHORT_NOTE, ShortJudge
+from earmark.judge.speak import judge_signature
+from earmark.report.analysis.slices import slicings
 from earmark.report.report import Report
-from earmark.report.slices import slicings
 from earmark.runner.dispatch.limits import Budget
 from earmark.runner.plan import check_prices
 from earmark.runner.record import Trial
@@ -105,7 +105,9 @@ def _speak(
     slicings(planned[0])
     check_prices(judges, settings)
     lineup = Lineup.read(data, options, language_of(options))
-    part, assistants = lineup.speaking(options, judging(next(iter(judges)), planned[0].task))
+    part, assistants = lineup.speaking(
+        options, judge_signature(next(iter(judges)), planned[0].task)
+    )
     folder = Path(options["save_replies"]).expanduser() if "save_replies" in options else None
     if folder:
         lineup.check_folder(folder)

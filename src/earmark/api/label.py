@@ -10,11 +10,11 @@ from earmark.data.sample import Sample
 from earmark.data.sampling import take
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.judge import standings
-from earmark.judge.entrants import Replies, load_pairs
 from earmark.judge.fusion import QUESTIONS
+from earmark.judge.labelling.label_file import LabelFile, take_pairs
 from earmark.judge.labelling.raters import rater_agreement
 from earmark.judge.labelling.server import LabelServer
-from earmark.judge.labelling.sheet import Sheet, take_pairs
+from earmark.judge.pairing import Replies, load_pairs
 from earmark.judge.pairs import read_pairs
 from earmark.runner.settings import Progress
 from earmark.tasks.base import Table
@@ -51,7 +51,7 @@ def label(
                 clip.seconds()
         except UnreadableAudioError as error:
             raise sample.fault(str(error)) from None
-    return LabelServer(Sheet(Path(out), samples, rater_name(rater), seed), port)
+    return LabelServer(LabelFile(Path(out), samples, rater_name(rater), seed), port)
 
 
 def summary(

@@ -17,14 +17,14 @@ from earmark.api.rescore import rescored
 from earmark.data.readers.encoding import read_text
 from earmark.errors import EarmarkError, InputError
 from earmark.filenames import escape_bytes, restore_bytes
-from earmark.report import evidence
-from earmark.report.analysis import Analysis, analyse
-from earmark.report.build import build, redecide
-from earmark.report.criteria import Criteria
+from earmark.report.analysis.part import Analysis, analyse
+from earmark.report.decision.criteria import Criteria
 from earmark.report.document import Document
-from earmark.report.history import MOST_RUNS, history, shares_a_system
-from earmark.report.reading import read_document
 from earmark.report.report import Report
+from earmark.report.result import evidence
+from earmark.report.result.build import build, redecide
+from earmark.report.result.history import MOST_RUNS, history, shares_a_system
+from earmark.report.result.json_file import read_document
 from earmark.report.verdict.unreferenced import add_next_step
 from earmark.runner import runs
 from earmark.runner.record import Record, Trial

@@ -11,7 +11,7 @@ from earmark.audio.clip import Clip
 from earmark.errors import EarmarkError, InputError
 from earmark.report.report import Report
 from earmark.review.excerpts import Aligner
-from earmark.review.spot_review import SpotReview
+from earmark.review.spots.review import SpotReview
 from earmark.runner.ask import ask
 from earmark.runner.settings import Progress
 from earmark.systems.base import Message, Request

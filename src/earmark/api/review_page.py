@@ -9,7 +9,7 @@ from earmark.api.options import SEED
 from earmark.api.reopen import reopen
 from earmark.api.review import review_spots
 from earmark.errors import InputError, NothingToReviewError, UnreadableAudioError
-from earmark.review.drafts import Drafts
+from earmark.review.drafts.review import Drafts
 from earmark.review.listening.draft_queue import DraftQueue
 from earmark.review.listening.queue import Queue
 from earmark.review.listening.server import ReviewServer

@@ -10,7 +10,7 @@ from earmark.api.live import swept, with_speech_spans
 from earmark.api.options import SEED, Data, PartOptions, RunOptions, checked_options, command_line
 from earmark.api.parts import parts_and_columns
 from earmark.errors import InputError
-from earmark.report.criteria import Criteria
+from earmark.report.decision.criteria import Criteria
 from earmark.report.report import Report
 from earmark.runner.settings import Progress
 from earmark.suites.catalog import is_suite

@@ -12,7 +12,7 @@ from earmark.api.references import READ_OPTIONS
 from earmark.data.samples import values
 from earmark.data.storage.packed import LazySequence
 from earmark.errors import InputError
-from earmark.report.analysis import Analysis
+from earmark.report.analysis.part import Analysis
 from earmark.report.report import Report
 from earmark.runner.record import Answer, Exchange, Failure, Record, Trial
 from earmark.systems.column import cell_reply

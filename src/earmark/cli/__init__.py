@@ -72,9 +72,9 @@ def main(argv: Sequence[str] | None = None, *, owns_process: bool = False) -> in
         status: int = import_module(f"earmark.cli.{args.command}").execute(args)
         sys.stdout.flush()
     except (EarmarkError, OSError) as error:
-        from earmark.report.harmless import harmless
+        from earmark.report.wording.printable import printable
 
-        print(f"earmark: {harmless(str(error))}", file=sys.stderr)
+        print(f"earmark: {printable(str(error))}", file=sys.stderr)
         return USAGE
     except KeyboardInterrupt:
         kept = " What was finished is stored; the same command goes on from there."

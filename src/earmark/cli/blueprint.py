@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     from earmark.api.blueprint import blueprints_with
     from earmark.cli.progress import progress
-    from earmark.report.harmless import harmless
+    from earmark.report.wording.printable import printable
 
     with progress() as shown:
         found = blueprints_with(args.audio, flags.options(args, BlueprintOptions), shown)
@@ -26,5 +26,5 @@ def execute(args: argparse.Namespace) -> int:
         write_json(json.dumps(blueprint, ensure_ascii=False))
     errors = dict.fromkeys(blueprint["error"] for blueprint in found if "error" in blueprint)
     for error in errors:
-        print(f"earmark: {harmless(error)}", file=sys.stderr)
+        print(f"earmark: {printable(error)}", file=sys.stderr)
     return INCOMPLETE if errors else 0

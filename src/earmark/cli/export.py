@@ -19,11 +19,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from earmark.api.export import export
-    from earmark.report.harmless import harmless
+    from earmark.report.wording.printable import printable
 
     exported = export(args.data, args.to, **flags.options(args, PartOptions))
     for line in (*exported.notes, *(f"unreadable: {cause}" for cause in exported.unreadable)):
-        print(harmless(line), file=sys.stderr)
+        print(printable(line), file=sys.stderr)
     if exported.manifests:
         data = shlex.quote(str(exported.suite or exported.manifests[0]))
         print(f"Wrote {exported.clips:,} clips and their credits to {exported.folder}.")

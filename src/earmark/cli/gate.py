@@ -56,7 +56,7 @@ def execute(args: argparse.Namespace) -> int:
     import orjson
 
     from earmark.api.gate import gate
-    from earmark.report.harmless import harmless
+    from earmark.report.wording.printable import printable
 
     own = ("command", "json", "markdown", "path_options")
     with guarded(args):
@@ -65,9 +65,9 @@ def execute(args: argparse.Namespace) -> int:
     if args.json:
         write_json(orjson.dumps(decision.to_dict(), option=orjson.OPT_INDENT_2).decode())
     else:
-        print(harmless(str(decision)))
+        print(printable(str(decision)))
     if failure:
-        print(f"earmark: {harmless(failure)}", file=sys.stderr)
+        print(f"earmark: {printable(failure)}", file=sys.stderr)
     if failure and decision:
         return USAGE
     return {"pass": 0, "fail": FAILED, "inconclusive": INCOMPLETE}[decision.status]

@@ -43,8 +43,8 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _print(tables: "list[Table]") -> None:
-    from earmark.report.grid import task_grid
-    from earmark.report.terminal import console, print_grid
+    from earmark.report.formats.terminal import console, print_grid
+    from earmark.report.tables.grid import task_grid
 
     for table in tables:
         print_grid(task_grid(asdict(table)), console())

@@ -16,8 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     import orjson
 
-    from earmark.report.grid import Grid
-    from earmark.report.terminal import console, print_grid
+    from earmark.report.formats.terminal import console, print_grid
+    from earmark.report.tables.grid import Grid
     from earmark.suites import catalog
     from earmark.systems.config import named_systems
     from earmark.systems.registry import providers

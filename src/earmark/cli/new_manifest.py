@@ -32,7 +32,7 @@ def show(made: "ManifestResult", noun: str, task: str) -> int:
     import shlex
     from collections import Counter
 
-    from earmark.report.harmless import harmless
+    from earmark.report.wording.printable import printable
     from earmark.text.prose import counted
 
     remarks = [*made.notes, *(f"Dropped {n}: {why}." for why, n in made.dropped.most_common())]
@@ -43,8 +43,8 @@ def show(made: "ManifestResult", noun: str, task: str) -> int:
     if not made.rows:
         remarks.append(f"No {noun} could be made, so nothing was written.")
     for remark in remarks:
-        print(harmless(remark), file=sys.stderr)
+        print(printable(remark), file=sys.stderr)
     if made.rows:
-        print(harmless(f"Wrote {counted(len(made.rows), noun)} to {made.path}. To run them:"))
-        print(harmless(f"  earmark run {shlex.quote(str(made.path))} --task {task} -s SYSTEM"))
+        print(printable(f"Wrote {counted(len(made.rows), noun)} to {made.path}. To run them:"))
+        print(printable(f"  earmark run {shlex.quote(str(made.path))} --task {task} -s SYSTEM"))
     return INCOMPLETE if made.errors or not made.rows else 0

@@ -54,7 +54,7 @@ def store_of(args: argparse.Namespace) -> Path:
 
 def show(report: "Report", args: argparse.Namespace) -> int:
     """Returns the exit status. Files come first, so that nothing in the printing can cost one."""
-    from earmark.report.harmless import harmless
+    from earmark.report.wording.printable import printable
     from earmark.writing import descriptor
 
     files = list(_files(report, args))
@@ -66,7 +66,7 @@ def show(report: "Report", args: argparse.Namespace) -> int:
         failures += [write(*stream) for stream in streams]
     finally:
         for failure in filter(None, failures):
-            print(f"earmark: {harmless(failure)}", file=sys.stderr)
+            print(f"earmark: {printable(failure)}", file=sys.stderr)
     return USAGE if any(failures) else 0 if report.complete else INCOMPLETE
 
 
@@ -78,16 +78,16 @@ def write_json(text: str) -> None:
 
 
 def _print(report: "Report", args: argparse.Namespace) -> None:
-    from earmark.report.harmless import harmless
-    from earmark.report.remarks import fault_lines
+    from earmark.report.wording.printable import printable
+    from earmark.report.wording.remarks import fault_lines
 
     document = report._document
     if args.json:
         write_json(report.to_json())
         for line in fault_lines(document):
-            print(harmless(line), file=sys.stderr)
+            print(printable(line), file=sys.stderr)
     else:
-        from earmark.report.terminal import console, print_result
+        from earmark.report.formats.terminal import console, print_result
 
         print_result(document, console(), report._analyses if args.details else None)
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
 from earmark.hub.meter import Meter, log
-from earmark.report.harmless import harmless
+from earmark.report.wording.printable import printable
 from earmark.runner.settings import Progress
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def _display() -> Iterator["_Counter"]:
         return
     from rich import progress as rich
 
-    from earmark.report.terminal import console
+    from earmark.report.formats.terminal import console
 
     with rich.Progress(
         rich.TextColumn("{task.description}", markup=False),
@@ -146,10 +146,10 @@ class _Bars(_Counter):
         self._bars.update(task, completed=done, total=total, count=str(meter), visible=done < total)
 
     def _add(self, name: str) -> "rich.TaskID":
-        return self._bars.add_task(harmless(name), count="", left="")
+        return self._bars.add_task(printable(name), count="", left="")
 
     def say(self, message: str) -> None:
-        self._bars.console.print(harmless(message), style="yellow")
+        self._bars.console.print(printable(message), style="yellow")
 
 
 class _Lines(_Counter):
@@ -164,4 +164,4 @@ class _Lines(_Counter):
                 self.say(f"{name}: {self.done[name]:,} of {total:,}  {self.left(name)}".rstrip())
 
     def say(self, message: str) -> None:
-        print(harmless(message), file=sys.stderr, flush=True)
+        print(printable(message), file=sys.stderr, flush=True)

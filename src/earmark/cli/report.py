@@ -64,7 +64,7 @@ def _protect_run_inputs(report: "Report", args: argparse.Namespace) -> None:
 def _list(args: argparse.Namespace) -> int:
     import orjson
 
-    from earmark.report.harmless import harmless
+    from earmark.report.wording.printable import printable
     from earmark.runner.store import Store
 
     with Store(args.store, create=False) as store:
@@ -76,5 +76,5 @@ def _list(args: argparse.Namespace) -> int:
     else:
         for run in runs:
             first_line = run.verdict.partition("\n")[0]
-            print(harmless(f"{run.id}  {run.command}\n    {first_line}"))
+            print(printable(f"{run.id}  {run.command}\n    {first_line}"))
     return 0

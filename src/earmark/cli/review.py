@@ -11,7 +11,7 @@ from earmark.cli.output import store_of, write_json
 from earmark.errors import InputError
 
 if TYPE_CHECKING:
-    from earmark.review.spot_review import SpotReview
+    from earmark.review.spots.review import SpotReview
     from earmark.runner.settings import Progress
 
 _SPOTS = 100
@@ -64,7 +64,7 @@ def _open(args: argparse.Namespace, progress: "Progress | None" = None) -> "Spot
 
 
 def _verdict(args: argparse.Namespace) -> int:
-    from earmark.report.terminal import console, print_result
+    from earmark.report.formats.terminal import console, print_result
 
     report = _open(args).result(args.answers or ())
     if args.json:
@@ -78,7 +78,7 @@ def _export(args: argparse.Namespace) -> int:
     from earmark.cli import guard
     from earmark.cli.progress import progress
     from earmark.filenames import join_command
-    from earmark.report.harmless import harmless
+    from earmark.report.wording.printable import printable
     from earmark.writing import descriptor
 
     path = Path(args.export)
@@ -90,5 +90,5 @@ def _export(args: argparse.Namespace) -> int:
     lines.append(
         f"Then: {join_command(['earmark', 'review', review.run, *store, '--answers', args.export])}"
     )
-    print(*map(harmless, lines), sep="\n", file=sys.stderr if descriptor(path) else sys.stdout)
+    print(*map(printable, lines), sep="\n", file=sys.stderr if descriptor(path) else sys.stdout)
     return 0

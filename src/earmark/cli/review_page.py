@@ -7,8 +7,8 @@ from earmark.api.review_page import ReviewPage, review_page
 from earmark.cli import guard, serve
 from earmark.cli.output import store_of
 from earmark.cli.progress import progress
-from earmark.report.harmless import harmless
-from earmark.report.terminal import console, print_result
+from earmark.report.formats.terminal import console, print_result
+from earmark.report.wording.printable import printable
 from earmark.review.listening.draft_queue import DraftQueue
 from earmark.review.listening.spot_queue import SpotQueue
 
@@ -37,7 +37,7 @@ def _summarise(page: ReviewPage) -> None:
         if isinstance(queue, SpotQueue):
             print_result(queue.review.result()._document, console())
         elif isinstance(queue, DraftQueue):
-            print("", *map(harmless, queue.verdict().sentences), sep="\n")
+            print("", *map(printable, queue.verdict().sentences), sep="\n")
             corrected = queue
     if corrected:
-        print(harmless(corrected.write_manifest()))
+        print(printable(corrected.write_manifest()))

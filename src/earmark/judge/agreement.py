@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from earmark.data.sample import Sample
-from earmark.judge.fusion import LABELS, named
+from earmark.judge.fusion import LABELS, question_key
 from earmark.stats.intervals import Estimate, estimate
 from earmark.stats.metric import Floats, Ints, Metric, divide, ratio
 
@@ -19,14 +19,16 @@ SHARE = ratio("share", "part", "whole", "higher")
 """For rows that hold a part and a whole."""
 
 
-def tally(truth: Sequence[str], said: Sequence[str | None]) -> dict[str, float]:
+def tally(truth: Sequence[str], predicted: Sequence[str | None]) -> dict[str, float]:
     """One pair's `COLUMNS`. It weighs one, shared among its raters and among its verdicts.
 
     None is a verdict that could not be read, which agrees with nobody.
     """
     if not truth:
         return {}
-    ours, theirs = ([side.count(label) / len(side) for label in LABELS] for side in (truth, said))
+    ours, theirs = (
+        [side.count(label) / len(side) for label in LABELS] for side in (truth, predicted)
+    )
     agreed = sum(a * b for a, b in zip(ours, theirs, strict=True))
     return dict(zip(COLUMNS, (agreed, 1.0, *ours, *theirs), strict=True))
 
@@ -55,8 +57,8 @@ def kappa(name: str = "kappa", prefix: str = "") -> Metric:
 
 def _kappa(sums: Floats) -> Floats:
     shares = divide(sums, sums[..., 1, None])
-    truth, said = np.split(shares[..., 2:], 2, axis=-1)
-    by_habit = (truth * said).sum(axis=-1)
+    truth, predicted = np.split(shares[..., 2:], 2, axis=-1)
+    by_habit = (truth * predicted).sum(axis=-1)
     return divide(shares[..., 0] - by_habit, (1 - by_habit).round(12))
 
 
@@ -75,9 +77,9 @@ def among_raters(samples: Iterable[Sample], questions: Sequence[str]) -> dict[st
                 sums[question] = np.array([counts[c] for c in COLUMNS]) + sums.get(question, 0)
     found = {}
     for question, total in sums.items():
-        found[named("accuracy", question)] = float(total[0] / total[1])
+        found[question_key("accuracy", question)] = float(total[0] / total[1])
         if not np.isnan(beyond := _kappa(total)):  # It has no value if all labels are the same.
-            found[named("kappa", question)] = float(beyond)
+            found[question_key("kappa", question)] = float(beyond)
     return found
 
 

@@ -27,7 +27,7 @@ RESERVED = ("absent", "all", "audio", "error", "seconds", "signal")
 _USUAL_LENGTH = 170
 
 
-def about(clip: Clip, language: str | None = None) -> Request:
+def clip_request(clip: Clip, language: str | None = None) -> Request:
     """The request for one clip's blueprint, or for one extractor's part in it."""
     return Request((Message("user", (clip,)),), language=language)
 
@@ -94,7 +94,7 @@ def _request_for(name: str, extractor: AnySystem, request: Request) -> Request:
     if name == "transcript":
         return transcription_request(clip, request)
     # Our own extractors take no language, so a change of it does not run them again.
-    return about(clip, request.language if isinstance(extractor, FieldFunction) else None)
+    return clip_request(clip, request.language if isinstance(extractor, FieldFunction) else None)
 
 
 def _fields(extractor: str, text: str) -> Any:

@@ -37,7 +37,7 @@ def swapped(label: str) -> str:
     return {"1": "2", "2": "1"}.get(label, label)
 
 
-def named(name: str, question: str) -> str:
+def question_key(name: str, question: str) -> str:
     """The key of a figure or a table: `accuracy` for overall, and else as `accuracy_content`."""
     return name if question == "overall" else f"{name}_{question}"
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from earmark.audio.clip import Clip
 from earmark.errors import InputError, suggest
-from earmark.judge.blueprint import Blueprint, about
+from earmark.judge.blueprint import Blueprint, clip_request
 from earmark.judge.rubric import legend, quoted
-from earmark.judge.short import ShortJudge
+from earmark.judge.short_judge import ShortJudge
 from earmark.protocols import protocol_named
 from earmark.systems.base import (
     AnySystem,
@@ -40,7 +40,8 @@ class Reader(Composite):
         clips = request.clips
         blueprints = [*[self.prompt] * len(clips[:-2]), *[self.replies] * len(clips[-2:])]
         measured = await gather_replies(
-            call(b, about(c, request.language)) for b, c in zip(blueprints, clips, strict=True)
+            call(b, clip_request(c, request.language))
+            for b, c in zip(blueprints, clips, strict=True)
         )
         lines = (quoted(json.loads(reply.text)) for reply in measured)
         messages = tuple(

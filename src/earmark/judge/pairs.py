@@ -60,13 +60,13 @@ def read_pairs(path: str | Path) -> Dataset:
         row["id"] = sample.id
         if not as_name(row.get("prompt_id")) and len(clips) == 3:
             row["prompt_id"] = " ".join(str(row[c]) for c in ("prompt", *_SPAN) if row.get(c))
-        settle(sample)
+        normalize_pair(sample)
         _check_audio(sample)
         if "rater" in table.columns:
             mirror = _mirror(pairs, sample) if name else None
             pair = mirror or pairs.setdefault(name or clips, sample)
             rater = as_name(row.get("rater"))
-            _add_rating(pair, turned(sample) if mirror else sample, rater)
+            _add_rating(pair, swap_replies(sample) if mirror else sample, rater)
             if (pair, rater, bool(mirror)) in rated:
                 raise sample.fault(f"the rater {rater!r} has labelled this pair twice.")
             rated.add((pair, rater, bool(mirror)))
@@ -82,7 +82,7 @@ def read_pairs(path: str | Path) -> Dataset:
     return Dataset(list(pairs.values()), notes=table.notes)
 
 
-def turned(pair: Sample) -> Sample:
+def swap_replies(pair: Sample) -> Sample:
     """The same pair with its replies in the other order, and its id and labels to match."""
     fields = dict(pair.fields)
     first, second = (fields[side] for side in _SYSTEMS)
@@ -97,7 +97,7 @@ def turned(pair: Sample) -> Sample:
     return Sample(fields["id"], clips, fields, pair.file, pair.row)
 
 
-def settle(sample: Sample) -> None:
+def normalize_pair(sample: Sample) -> None:
     """Check a pair from any source, and put its fields in the form that the judge expects."""
     fields = sample.fields
     if len(sample.clips) not in (0, 2, 3):  # A stored run's samples have none.
@@ -229,7 +229,7 @@ def _check_audio(sample: Sample) -> None:
 
 def _mirror(pairs: dict[object, Sample], rating: Sample) -> Sample | None:
     """The earlier pair that has this one's replies in the other order, if there is one."""
-    other = turned(rating)
+    other = swap_replies(rating)
     pair = pairs.get(other.id)
     if pair is None or (pair.id, pair.clips) == (rating.id, rating.clips):
         return None
@@ -249,5 +249,7 @@ def _add_rating(pair: Sample, rating: Sample, rater: str) -> None:
         pair.fields.pop(name, None)
     pair.fields["raters"] = raters
     for question in QUESTIONS:
-        pair.fields[question] = [said[question] for said in raters.values() if question in said]
-    settle(pair)
+        pair.fields[question] = [
+            labels[question] for labels in raters.values() if question in labels
+        ]
+    normalize_pair(pair)

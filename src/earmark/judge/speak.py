@@ -9,14 +9,14 @@ from earmark.audio.files import BytesClip
 from earmark.data.sample import Sample
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.hashing import digest
-from earmark.judge.fusion import DIMENSIONS, named
+from earmark.judge.fusion import DIMENSIONS, question_key
 from earmark.stats.metric import Metric, quantile, ratio
 from earmark.systems.base import Message, Reply, Request
 from earmark.tasks.base import Score, Task
 from earmark.tasks.outcomes import outcome_of
 from earmark.tasks.prompts import as_text
 
-WIN_RATES = {named("win_rate", question): question for question in ("overall", *DIMENSIONS)}
+WIN_RATES = {question_key("win_rate", question): question for question in ("overall", *DIMENSIONS)}
 """Each win rate's key, and the question that it is about."""
 
 
@@ -31,7 +31,7 @@ class Speak(Task):
     spoken: ClassVar[bool] = True
     headline_metrics: ClassVar[int] = len(WIN_RATES)
     metric_names: ClassVar[Mapping[str, str]] = {
-        named("win_rate", name): name.replace("_", " ") for name in DIMENSIONS
+        question_key("win_rate", name): name.replace("_", " ") for name in DIMENSIONS
     }
 
     target: str = "prompt_hash"
@@ -94,7 +94,7 @@ class Speak(Task):
         return self.judging
 
 
-def judging(judge: str, task: Task) -> dict[str, str]:
+def judge_signature(judge: str, task: Task) -> dict[str, str]:
     """The signature of the win rates that this judge gives under a pairwise task's settings."""
     rubric = {"rubric": digest(task.prompt)[:8]} if task.prompt else {}
     protocol = {"judge_protocol": task.protocol} if task.protocol != "default" else {}

@@ -10,8 +10,8 @@ import numpy as np
 
 from earmark.data.sample import Sample
 from earmark.judge.agreement import SHARE, human_labels, prompt_groups, share_by_prompt
-from earmark.judge.fusion import ACCEPTABLE, DIMENSIONS, named, swapped
-from earmark.judge.trust import Judged
+from earmark.judge.fusion import ACCEPTABLE, DIMENSIONS, question_key, swapped
+from earmark.judge.reliability import JudgedPair
 from earmark.stats import paired
 from earmark.stats.family import corrected
 from earmark.stats.groups import FEWEST_GROUPS
@@ -131,10 +131,10 @@ class Standing:
         return Table(title, columns, rows, rates, note)
 
 
-class Contest:
+class Tournament:
     """One judge's verdicts, and the pairs that were decided without it, question by question."""
 
-    def __init__(self, judged: Sequence[Judged], forfeits: Sequence[Match], seed: int) -> None:
+    def __init__(self, judged: Sequence[JudgedPair], forfeits: Sequence[Match], seed: int) -> None:
         self._judged, self._seed = judged, seed
         self.standings = {
             question: Standing([*_by_judge(judged, question), *forfeits], seed)
@@ -146,9 +146,9 @@ class Contest:
         for question, standing in self.standings.items():
             words = question if question == "overall" else f"in {question.replace('_', ' ')}"
             if standing.matches:
-                found[named("ranking", question)] = standing.table(f"Assistants {words}")
+                found[question_key("ranking", question)] = standing.table(f"Assistants {words}")
                 title = f"Head to head {words}"
-                found[named("head_to_head", question)] = _head_to_head(standing.duels, title)
+                found[question_key("head_to_head", question)] = _head_to_head(standing.duels, title)
         if "ranking" in found:
             found["ranking"].style = "headline"
         if matches := by_people([pair.sample for pair in self._judged]):
@@ -192,7 +192,7 @@ def _acceptable(matches: Sequence[Match]) -> Estimate:
     return share_by_prompt([(m.acceptable, 1) for m in rated], [m.sample for m in rated])
 
 
-def _by_judge(judged: Sequence[Judged], question: str) -> list[Match]:
+def _by_judge(judged: Sequence[JudgedPair], question: str) -> list[Match]:
     return [match for pair in judged for match in _sides(pair.sample, pair.labels(question))]
 
 

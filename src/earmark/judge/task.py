@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 from earmark.audio.clip import Clip
 from earmark.data.sample import Sample
 from earmark.errors import InputError
-from earmark.judge import agreement, standings, trust
+from earmark.judge import agreement, reliability, standings
 from earmark.judge.agreement import human_labels, tally
-from earmark.judge.fusion import DIMENSIONS, LABELS, QUESTIONS, check_rule, named
-from earmark.judge.pairs import settle
+from earmark.judge.fusion import DIMENSIONS, LABELS, QUESTIONS, check_rule, question_key
+from earmark.judge.pairs import normalize_pair
 from earmark.judge.rubric import EARLIER, QUESTION, RUBRIC, SCHEMA, Verdict, quoted, read_verdict
 from earmark.stats.metric import Metric, ratio
 from earmark.systems.base import Message, Reply, Request
@@ -56,7 +56,7 @@ class Agreement(Task):
         check_rule(self.rule)
         answered = set[str]()
         for sample in samples:
-            settle(sample)
+            normalize_pair(sample)
             answered.update(question for question in QUESTIONS if human_labels(sample, question))
         for sample in samples if self.prompt else ():
             prompts.around("clips", self.prompt or "", sample)
@@ -66,12 +66,12 @@ class Agreement(Task):
     @property
     def columns(self) -> tuple[str, ...]:
         agreed = (f"{q}_{column}" for q in self.labelled for column in agreement.COLUMNS)
-        return (*agreed, *trust.COLUMNS)
+        return (*agreed, *reliability.COLUMNS)
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
         agreed = [
-            make(named(name, question), f"{question}_")
+            make(question_key(name, question), f"{question}_")
             for question in self.labelled
             for name, make in (("accuracy", agreement.accuracy), ("kappa", agreement.kappa))
         ]
@@ -110,11 +110,11 @@ class Agreement(Task):
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
         verdicts = self._verdicts(replies)
-        judged = trust.Judged(sample, verdicts)
-        counts = trust.tally(judged)
+        judged = reliability.JudgedPair(sample, verdicts)
+        counts = reliability.tally(judged)
         for question in self.labelled:
-            said = [verdict.labels[question] if verdict else None for verdict in verdicts]
-            agreed = tally(human_labels(sample, question), said)
+            predicted = [verdict.labels[question] if verdict else None for verdict in verdicts]
+            agreed = tally(human_labels(sample, question), predicted)
             counts |= {f"{question}_{name}": count for name, count in agreed.items()}
         outcomes = (outcome_of(r, v is not None) for r, v in zip(replies, verdicts, strict=False))
         outcome = next((outcome for outcome in outcomes if outcome != "ok"), None) or "ok"
@@ -140,7 +140,10 @@ class Agreement(Task):
         for question, sums in agreed.items():
             if rated[question]:
                 best = max(sums.values()) / rated[question]
-                accuracy, kappa = named("accuracy", question), named("kappa", question)
+                accuracy, kappa = (
+                    question_key("accuracy", question),
+                    question_key("kappa", question),
+                )
                 chance |= {accuracy: 1 / len(LABELS), kappa: 0.0}
                 majority |= {accuracy: best, kappa: 0.0}
         raters = agreement.among_raters(samples, self.labelled)
@@ -166,19 +169,19 @@ class Verdicts(Details):
 
     def __init__(self, rule: str, seed: int) -> None:
         self._rule, self._seed = rule, seed
-        self._judged: list[trust.Judged] = []
+        self._judged: list[reliability.JudgedPair] = []
         self.forfeits: Sequence[standings.Match] = ()
-        """The pairs that silence decided, which no judge is asked about. Set before `contest`."""
+        """The pairs that silence decided without a judge. Set them before reading `tournament`."""
 
     @cached_property
-    def contest(self) -> standings.Contest:
-        return standings.Contest(self._judged, self.forfeits, self._seed)
+    def tournament(self) -> standings.Tournament:
+        return standings.Tournament(self._judged, self.forfeits, self._seed)
 
     def add(self, sample: Sample, replies: Sequence[Reply], score: Score) -> None:
         assert isinstance(score, _PairScore)
         pair = Sample(sample.id, (), {name: sample.fields.get(name) for name in _PAIR_FIELDS})
         verdicts = [verdict and replace(verdict, reason="") for verdict in score.verdicts]
-        self._judged.append(trust.Judged(pair, verdicts))
+        self._judged.append(reliability.JudgedPair(pair, verdicts))
 
     def with_repeats(self, later: Sequence["Verdicts"]) -> "Verdicts":
         """Its tests resample whole prompts, so every repeat can count."""
@@ -187,10 +190,10 @@ class Verdicts(Details):
         return whole
 
     def tables(self) -> dict[str, Table]:
-        return self.contest.tables() | trust.tables(self._judged, self._rule)
+        return self.tournament.tables() | reliability.tables(self._judged, self._rule)
 
     def findings(self) -> list[str]:
-        return [*self.contest.findings(), *trust.findings(self._judged)]
+        return [*self.tournament.findings(), *reliability.findings(self._judged)]
 
 
 def _parsed(verdicts: Sequence[Verdict]) -> dict[str, str] | None:

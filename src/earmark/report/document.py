@@ -67,7 +67,7 @@ class Cost(TypedDict):
     """Of `per_hour` and `per_sample`."""
 
 
-class Latency(TypedDict):
+class RequestLatency(TypedDict):
     """Seconds for a call, without queueing or back-off."""
 
     p50: float
@@ -88,7 +88,7 @@ class Repeats(TypedDict):
     """The standard deviation of one repeat's figure."""
 
 
-class Turns(TypedDict):
+class TurnCounts(TypedDict):
     """What the timings of a live result rest on. Under `--repeats`, each asking is a turn."""
 
     timed: int
@@ -96,7 +96,7 @@ class Turns(TypedDict):
     """Those that were set aside, because earmark itself was late with their audio."""
 
 
-class Change(TypedDict):
+class PairedChange(TypedDict):
     """A paired difference in a metric."""
 
     difference: float
@@ -140,12 +140,12 @@ class Result(Cell):
     baselines: dict[str, dict[str, float]]
     beats: dict[str, bool]
     """For each baseline, whether the first metric's whole interval is on the good side of it."""
-    turns: NotRequired[Turns]
+    turns: NotRequired[TurnCounts]
     # Slices go without the rest.
-    changes: NotRequired[dict[str, Change]]
+    changes: NotRequired[dict[str, PairedChange]]
     """In a live run, this condition minus clean audio, in WER, the delays and the cut-offs."""
     cost: NotRequired[Cost | None]
-    latency: NotRequired[Latency | None]
+    latency: NotRequired[RequestLatency | None]
     models: NotRequired[list[str]]
     details: NotRequired[dict[str, Table]]
     findings: NotRequired[list[str]]
@@ -186,14 +186,14 @@ class Comparison(Cell):
     """One of the two figures is a lower bound, so the interval is open on that side."""
 
 
-class Loss(Change):
+class Loss(PairedChange):
     """A condition minus clean audio."""
 
     condition: str
     snr: float | None
 
 
-class Cliff(Change):
+class Cliff(PairedChange):
     """The condition `end`, which is the loudest noise, minus the condition `start`."""
 
     start: str
@@ -261,7 +261,7 @@ class Attribution(TypedDict):
     high: float | None
 
 
-class Difference(TypedDict):
+class TextDistance(TypedDict):
     """How far two sets of transcripts are apart, on all the samples that both have."""
 
     part: str
@@ -276,14 +276,14 @@ class Difference(TypedDict):
     samples: int
 
 
-class Disagreement(Difference):
+class Disagreement(TextDistance):
     """Two systems. It says nothing of which is right."""
 
     a: str
     b: str
 
 
-class Drift(Difference):
+class Drift(TextDistance):
     """A system under `condition`, against itself on the clean audio."""
 
     system: str

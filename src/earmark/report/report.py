@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from earmark.report import evidence
-from earmark.report.analysis import Analysis
+from earmark.report.analysis.part import Analysis
 from earmark.report.document import Assistants, Comparison, Decision, Document, Result
-from earmark.report.items import items
+from earmark.report.result import evidence
+from earmark.report.result.items import items
 from earmark.runner.record import Trial
 from earmark.tasks.base import Part
 
@@ -81,44 +81,44 @@ class Report:
 
     def rows(self) -> list[dict[str, Any]]:
         """A flat row for each figure: `pandas.DataFrame(report.rows())`, or the same in Polars."""
-        from earmark.report import formats
+        from earmark.report.formats.spreadsheet import rows
 
-        return formats.rows(self._document)
+        return rows(self._document)
 
     def to_csv(self) -> str:
-        from earmark.report import formats
+        from earmark.report.formats.spreadsheet import to_csv
 
-        return formats.to_csv(self._document)
+        return to_csv(self._document)
 
     def to_markdown(self) -> str:
-        from earmark.report import formats
+        from earmark.report.formats.markdown import to_markdown
 
-        return formats.to_markdown(self._document)
+        return to_markdown(self._document)
 
     def to_latex(self) -> str:
-        from earmark.report import formats
+        from earmark.report.formats.latex import to_latex
 
-        return formats.to_latex(self._document)
+        return to_latex(self._document)
 
     def to_html(self, *, audio: bool = True) -> str:
         """One page that works offline. With `audio`, it holds the clips that matter most."""
-        from earmark.report.page import render
+        from earmark.report.page.render import render
 
         return render(self._document, self._analyses, self._with_audio if audio else None)
 
     def plots(self) -> dict[str, str]:
         """Each plot as SVG, under a name that can be a file's."""
-        from earmark.report.plots import all_plots
+        from earmark.report.plots.part import all_plots
 
         return all_plots(self._document)
 
     def _repr_html_(self) -> str:
-        from earmark.report import formats
+        from earmark.report.formats.notebook import to_notebook
 
-        return formats.to_notebook(self._document)
+        return to_notebook(self._document)
 
     def __str__(self) -> str:
-        from earmark.report.terminal import plain_text
+        from earmark.report.formats.terminal import plain_text
 
         return plain_text(self._document)
 

@@ -10,7 +10,8 @@ from earmark.audio.analysis.pauses import sound_spans
 from earmark.audio.clip import Clip, Waveform
 from earmark.audio.files import FileClip
 from earmark.review.run_audio import RunAudio
-from earmark.review.spots import Place, Spot, Spots
+from earmark.review.spots.draw import Spot
+from earmark.review.spots.finder import SpotPlace, Spots
 from earmark.stats.metric import Floats
 from earmark.text.segment import Segment
 from earmark.text.timing import Placing
@@ -71,7 +72,7 @@ class Excerpts:
         start, end = max(min(start, seconds) - margin, 0.0), min(max(start, end) + margin, seconds)
         return Excerpt(clip, round(start, 2), min(round(end, 2), seconds), basis)
 
-    def _clock(self, place: Place, clip: Clip) -> tuple[Basis, dict[str, Floats]]:
+    def _clock(self, place: SpotPlace, clip: Clip) -> tuple[Basis, dict[str, Floats]]:
         """When each word starts, for the systems whose words can be placed."""
         language = self._spots.samples[place.row].language
 
@@ -92,7 +93,9 @@ class Excerpts:
         ):
             return "aligned", clocks
         spans = sound_spans(clip.load()) or [(0.0, clip.seconds())]
-        return "guess", {s: _spread(words, spans) for s, words in place.words.items() if words}
+        return "guess", {
+            s: _evenly_paced(words, spans) for s, words in place.words.items() if words
+        }
 
 
 def _ends(times: Floats, span: range, seconds: float) -> tuple[float, float]:
@@ -100,7 +103,7 @@ def _ends(times: Floats, span: range, seconds: float) -> tuple[float, float]:
     return times[first] if first > 0 else 0.0, times[last] if last < len(times) else seconds
 
 
-def _spread(words: Sequence[str], spans: Sequence[tuple[float, float]]) -> Floats:
+def _evenly_paced(words: Sequence[str], spans: Sequence[tuple[float, float]]) -> Floats:
     """Times for words that are spoken at an even pace wherever the clip sounds."""
     letters = np.cumsum([0, *(len(word) + 1 for word in words)])
     edges = np.array(spans)

@@ -2,7 +2,7 @@
 
 import re
 
-from earmark.review.answers import CANNOT_TELL
+from earmark.review.spots.answers import CANNOT_TELL
 
 _BLANK = re.compile(r"[-‐-―−_.…/\\*'\s]+|[(\[<]?#?n ?[/.\\] ?a\.?[)\]>]?", re.IGNORECASE)
 _BLANK_WORDS = ("na", "nan", "nil", "none", "null")

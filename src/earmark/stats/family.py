@@ -12,7 +12,7 @@ import numpy as np
 
 from earmark.stats.intervals import ALPHA
 from earmark.stats.metric import Floats
-from earmark.stats.paired import ENUMERATED, FLIPPED, Difference, Gap, coins
+from earmark.stats.paired import ENUMERATED, FLIPPED, Difference, Gap, random_flips
 
 _DIGITS = 12
 """Sums are rounded to this many decimals, so that equal ones tie."""
@@ -94,5 +94,5 @@ def _signs(groups: int, seed: int) -> Floats:
     if groups <= ENUMERATED:
         bits = (np.arange(2 ** (groups - 1)) >> np.arange(groups)[:, None]) & 1
     else:
-        bits = np.hstack([np.zeros((groups, 1)), coins(seed)[0][:groups]])
+        bits = np.hstack([np.zeros((groups, 1)), random_flips(seed)[0][:groups]])
     return np.asarray(1.0 - 2 * bits)

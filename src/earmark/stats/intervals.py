@@ -61,7 +61,7 @@ def estimate(metric: Metric, counts: Floats, groups: Ints | None = None) -> Esti
             return Estimate(value, value, value) if len(counts) > 1 else Estimate(value)
     else:
         sizes = counts[:, [metric.over[1]]] if metric.over else np.ones((len(counts), 1))
-        t = student(freedom(totals(sizes, groups)[:, 0]))
+        t = t_critical(degrees_of_freedom(totals(sizes, groups)[:, 0]))
         low, high = _interval(metric, value, error, t, left_out)
         if metric.bounds == (0, 1):
             # Nor do a few samples with nearly the same score prove that all would have it.
@@ -89,7 +89,7 @@ def leave_one_out(metric: Metric, rows: Floats) -> Floats:
     return np.concatenate([metric.value(total - rows[i : i + _ROWS_AT_ONCE]) for i in starts])
 
 
-def freedom(sizes: Floats) -> int:
+def degrees_of_freedom(sizes: Floats) -> int:
     """Groups of uneven sizes are worth fewer than their number (Kish)."""
     return max(1, round(sizes.sum() ** 2 / (sizes @ sizes)) - 1)
 
@@ -134,7 +134,7 @@ def _wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
 
 
 @cache
-def student(degrees: int, alpha: float = ALPHA) -> float:
+def t_critical(degrees: int, alpha: float = ALPHA) -> float:
     """The size that Student's t passes with chance `alpha`. SciPy costs a second to import."""
     if degrees > 200:
         z = NormalDist().inv_cdf(1 - alpha / 2)

@@ -11,7 +11,7 @@ import numpy as np
 
 from earmark.stats import paired
 from earmark.stats.groups import FEWEST_GROUPS, totals
-from earmark.stats.intervals import Estimate, Z, freedom, leave_one_out, student
+from earmark.stats.intervals import Estimate, Z, degrees_of_freedom, leave_one_out, t_critical
 from earmark.stats.metric import Floats, Ints, Metric
 
 
@@ -68,7 +68,7 @@ def gap(
     shares, weights, levelled, differs = np.zeros((4, size))
     level = 0.0
     for term, (a, b) in zip(terms, pairs, strict=True):
-        if (split := paired.split(term.metric, a, b, term.groups)) is None:
+        if (split := paired.by_group(term.metric, a, b, term.groups)) is None:
             return None
         weight = split.weights / split.weights.sum() / len(terms)
         share = term.factor * split.shares / split.weights.sum() / len(terms)
@@ -77,7 +77,7 @@ def gap(
             level += share.sum()
             levelled[groups] += weight
             share -= term.factor * split.difference * weight
-            share *= student(freedom(weight)) / Z * math.sqrt(count / (count - 1))
+            share *= t_critical(degrees_of_freedom(weight)) / Z * math.sqrt(count / (count - 1))
         shares[groups] += share
         weights[groups] += weight
         differs[groups] += split.differs
@@ -85,6 +85,6 @@ def gap(
         shares += level * levelled / levelled.sum()
     difference = round(float(shares.sum()), 15)
     samples = sum(len(term.groups) for term in terms)
-    return paired.flipped(
-        metric, paired.Split(difference, shares, weights, differs > 0, samples), seed
+    return paired.sign_flip_gap(
+        metric, paired.GroupedDifference(difference, shares, weights, differs > 0, samples), seed
     )

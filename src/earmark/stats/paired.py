@@ -155,7 +155,7 @@ class Gap:
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
+class GroupedDifference:
     """A difference, group by group: it is the sum of `shares` over the sum of `weights`."""
 
     difference: float
@@ -186,11 +186,11 @@ def gap(
 
     `names` tell the groups, in the order of their numbers, from those of other tests.
     """
-    found = split(metric, a, b, groups)
-    return None if found is None else flipped(metric, found, seed, names)
+    found = by_group(metric, a, b, groups)
+    return None if found is None else sign_flip_gap(metric, found, seed, names)
 
 
-def split(metric: Metric, a: Floats, b: Floats, groups: Ints | None) -> Split | None:
+def by_group(metric: Metric, a: Floats, b: Floats, groups: Ints | None) -> GroupedDifference | None:
     """None when the metric is undefined for either system."""
     if not len(a):
         return None
@@ -211,10 +211,12 @@ def split(metric: Metric, a: Floats, b: Floats, groups: Ints | None) -> Split | 
         shares += weights * (difference - shares.sum())
         differs = (a != b).any(axis=1)
     units = weights.sum() if metric.over else sizes.sum()
-    return Split(difference, shares, weights, differs, float(units))
+    return GroupedDifference(difference, shares, weights, differs, float(units))
 
 
-def flipped(metric: Metric, found: Split, seed: int, names: Sequence[Hashable] = ()) -> Gap:
+def sign_flip_gap(
+    metric: Metric, found: GroupedDifference, seed: int, names: Sequence[Hashable] = ()
+) -> Gap:
     difference, shares, weights = found.difference, found.shares, found.weights
     differs = found.differs
     named = dict(zip(names, (shares / weights.sum()).tolist(), strict=False))
@@ -231,7 +233,7 @@ def flipped(metric: Metric, found: Split, seed: int, names: Sequence[Hashable] =
     unanimous = metric.unit == "rate" and variance <= 1e-24
     return Gap(
         difference,
-        Draws.of(halves(shares, weights, differs, seed)),
+        Draws.of(_half_sample_gaps(shares, weights, differs, seed)),
         groups=len(shares),
         carriers=int(differs.sum()) if metric.unit == "rate" and abs(difference) >= _LARGE else 0,
         error=math.sqrt(variance),
@@ -245,7 +247,9 @@ def flipped(metric: Metric, found: Split, seed: int, names: Sequence[Hashable] =
     )
 
 
-def halves(shares: Floats, weights: Floats, differs: NDArray[np.bool_], seed: int) -> Floats:
+def _half_sample_gaps(
+    shares: Floats, weights: Floats, differs: NDArray[np.bool_], seed: int
+) -> Floats:
     """The difference on many subsets of the groups."""
     # Sorted, so that the order of a file's rows cannot move a p-value.
     order = np.lexsort((shares * (np.sign(shares.sum()) or 1), weights, np.abs(shares), differs))[
@@ -256,7 +260,7 @@ def halves(shares: Floats, weights: Floats, differs: NDArray[np.bool_], seed: in
         subsets = np.arange(1, 2 ** len(order))
         sums = table @ ((subsets >> np.arange(len(order))[:, None]) & 1)
     else:
-        tosses, normal = coins(seed)
+        tosses, normal = random_flips(seed)
         sums = table[:, :FLIPPED] @ tosses[: len(order)]
         if len(order) > FLIPPED:
             sums[:2] += _half_sums(table[0, FLIPPED:], table[1, FLIPPED:], normal)
@@ -276,7 +280,7 @@ def _half_sums(shares: Floats, weights: Floats, normal: Floats) -> Floats:
 
 
 @lru_cache(maxsize=1)
-def coins(seed: int) -> tuple[Floats, Floats]:
+def random_flips(seed: int) -> tuple[Floats, Floats]:
     """A toss for each flipped group in each random half, and two normal draws for the rest."""
     random = np.random.default_rng(abs(seed))
     tosses = random.integers(0, 2, (FLIPPED, _HALVES), dtype=np.uint8).astype(np.float64)

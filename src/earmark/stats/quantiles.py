@@ -14,7 +14,7 @@ import numpy as np
 
 from earmark.stats import paired
 from earmark.stats.groups import count_groups
-from earmark.stats.intervals import ALPHA, Estimate, Z, student
+from earmark.stats.intervals import ALPHA, Estimate, Z, t_critical
 from earmark.stats.metric import Floats, Ints, ratio
 
 _SHARE = ratio("share", "part", "whole", "lower")
@@ -22,7 +22,7 @@ _HALVINGS = 24
 
 
 @dataclass(frozen=True, slots=True)
-class _Values:
+class _Observed:
     """The values that were observed, and the group of each."""
 
     values: Floats
@@ -31,7 +31,7 @@ class _Values:
     """One more than the highest number that a group may have."""
 
     @classmethod
-    def of(cls, counts: Floats, groups: Ints | None) -> "_Values":
+    def of(cls, counts: Floats, groups: Ints | None) -> "_Observed":
         rows, slots = np.nonzero(counts[:, 1::2])
         width = len(counts) if groups is None else int(groups.max(initial=0)) + 1
         return cls(counts[rows, 2 * slots], rows if groups is None else groups[rows], width)
@@ -54,7 +54,7 @@ def value(level: float, counts: Floats) -> float:
 
 def estimate(level: float, counts: Floats, groups: Ints | None) -> Estimate:
     """Woodruff's interval (1952). An end is None where it lies beyond every value seen."""
-    seen = _Values.of(counts, groups)
+    seen = _Observed.of(counts, groups)
     if not (size := len(seen.values)):
         return Estimate(None)
     found = value(level, counts)
@@ -64,7 +64,7 @@ def estimate(level: float, counts: Floats, groups: Ints | None) -> Estimate:
     residuals = above - seen.sizes * above.sum() / size
     # A few groups can look alike by luck; they are never surer than their samples are.
     reach = max(
-        student(drawn - 1) * math.sqrt(residuals @ residuals * drawn / (drawn - 1)),
+        t_critical(drawn - 1) * math.sqrt(residuals @ residuals * drawn / (drawn - 1)),
         Z * math.sqrt(size * level * (1 - level)),
     )
     ordered = np.sort(seen.values)
@@ -78,8 +78,8 @@ class _Gap(paired.Gap):
     """The test is of the share of values above the common quantile; the interval is in units."""
 
     level: float
-    a: _Values
-    b: _Values
+    a: _Observed
+    b: _Observed
 
     def judged(self, penalty: float = 1.0) -> paired.Difference:
         test = paired.Gap.judged(self, penalty)
@@ -120,7 +120,7 @@ class _Gap(paired.Gap):
 
 def gap(level: float, a: Floats, b: Floats, groups: Ints | None, seed: int) -> paired.Gap | None:
     """Were two systems equal, each would have half of the values above their common quantile."""
-    first, second = _Values.of(a, groups), _Values.of(b, groups)
+    first, second = _Observed.of(a, groups), _Observed.of(b, groups)
     if not len(first.values) or not len(second.values):
         return None
     threshold = _common(level, first.values, second.values)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.stats.groups import FEWEST_GROUPS
-from earmark.stats.intervals import ALPHA, Z, student
+from earmark.stats.intervals import ALPHA, Z, t_critical
 from earmark.stats.metric import Floats
 
 _DRAWS = 2000
@@ -60,7 +60,7 @@ def _ahead(draws: Floats, groups: int) -> NDArray[np.bool_]:
         return np.zeros((players, players), bool)
     low, middle = np.quantile(draws[:, :, None] - draws[:, None, :], [ALPHA / 2, 0.5], axis=0)
     # The spread is itself estimated from the groups, so few of them call for Student's margin.
-    spread = (middle - low) / Z * student(groups - 1) / Z
+    spread = (middle - low) / Z * t_critical(groups - 1) / Z
     return np.asarray(middle > NormalDist().inv_cdf(1 - ALPHA / players / (players - 1)) * spread)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from earmark.hashing import digest
 from earmark.judge.fusion import LABELS, QUESTIONS
+from earmark.judge.labelling.label_file import LabelFile
 from earmark.judge.labelling.raters import rater_agreement
-from earmark.judge.labelling.sheet import Sheet
 from earmark.judge.pairs import read_pairs
 from earmark.judge.rubric import CRITERIA
 from earmark.serving.server import PageServer, Response
@@ -17,7 +17,7 @@ _RATE = 48_000
 class LabelServer(PageServer):
     package = __package__
 
-    def __init__(self, sheet: Sheet, port: int = 0) -> None:
+    def __init__(self, sheet: LabelFile, port: int = 0) -> None:
         self.sheet = sheet
         name = f".{sheet.path.name}.{digest(sheet.rater)[:8]}.port"
         super().__init__(port, sheet.path.with_name(name))
@@ -51,7 +51,7 @@ class LabelServer(PageServer):
         return Response.refusal("Send a question and a label.")
 
 
-def _state(sheet: Sheet) -> dict[str, Any]:
+def _state(sheet: LabelFile) -> dict[str, Any]:
     labels = sheet.labels()
     return {
         "rater": sheet.rater,

@@ -8,7 +8,7 @@ from earmark.report.gate.matching import systems_of
 from earmark.text.prose import listed
 
 
-def holds_assistants(
+def gates_an_assistant(
     baseline: Document, candidate: Document, old: str | None, new: str | None
 ) -> bool:
     """Whether a system is named, and is no judge, in runs that judged assistants."""
@@ -23,7 +23,7 @@ def holds_assistants(
     return True
 
 
-def how_to_hold(candidate: Document) -> Iterator[str]:
+def assistant_hint(candidate: Document) -> Iterator[str]:
     """For a gate on the judges of a run, whose user may well have meant its assistants."""
     if names := systems_of(of_assistants(candidate)):
         yield (
@@ -32,7 +32,7 @@ def how_to_hold(candidate: Document) -> Iterator[str]:
         )
 
 
-def opponents(baseline: Document, candidate: Document, old: str, new: str) -> Iterator[str]:
+def check_opponents(baseline: Document, candidate: Document, old: str, new: str) -> Iterator[str]:
     """Refuse runs in which the two met different assistants, and name those that have changed."""
     before, after = (
         {r["system"]: r.get("replies") for r in run["results"] if not r["slice"]}

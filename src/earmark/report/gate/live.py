@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from earmark.report import words
 from earmark.report.document import Document
-from earmark.report.gate.matching import Match
+from earmark.report.gate.matching import MatchedPart
 from earmark.report.gate.regression import Check, regressions
-from earmark.report.live.names import DECISIVE, MISSING
+from earmark.report.result.live import DECISIVE, MISSING
+from earmark.report.wording import words
 from earmark.text.prose import counted
 
 _TOO_MANY_LATE = 0.1
 
 
-def ungated(
-    matches: Sequence[Match], pairs: Sequence[tuple[str, str]], checks: Sequence[Check]
+def ungated_regressions(
+    matches: Sequence[MatchedPart], pairs: Sequence[tuple[str, str]], checks: Sequence[Check]
 ) -> Iterator[str]:
     """The live figures that really got worse, although the gate was not asked to hold them."""
     live = [match for match in matches if match.baseline.task.live_mode]

@@ -8,14 +8,14 @@ import numpy as np
 
 from earmark.errors import InputError, suggest
 from earmark.report.document import Document
-from earmark.report.evidence import Evidence, seal, unpack
+from earmark.report.result.evidence import Evidence, seal, unpack
 from earmark.stats.metric import Ints
 from earmark.tasks.registry import TaskUnavailableError
 from earmark.text.prose import counted, listed
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class MatchedPart:
     """One part of both runs. Row i of each is the same sample."""
 
     part: str
@@ -80,7 +80,7 @@ def evidence_of(document: Document, name: str) -> dict[str, Evidence]:
 
 def matches(
     baseline: Mapping[str, Evidence], candidate: Mapping[str, Evidence], *, overlap: bool
-) -> Iterator[Match]:
+) -> Iterator[MatchedPart]:
     for name, old in baseline.items():
         if (new := candidate.get(name)) is None:
             raise _refusal(f"the baseline has {name}, and the candidate has {', '.join(candidate)}")
@@ -91,7 +91,7 @@ def matches(
         yield _match(name, old, new, overlap)
 
 
-def other_rules(baseline: Document, candidate: Document) -> Iterator[str]:
+def normalizer_warning(baseline: Document, candidate: Document) -> Iterator[str]:
     """A warning if the runs were normalised by two versions of the rules."""
     old, new = (_rules_version(document) for document in (baseline, candidate))
     if old != new:
@@ -134,7 +134,7 @@ def _check_scoring(old: Evidence, new: Evidence) -> None:
         raise _refusal("they count different things: their labels or task settings differ")
 
 
-def _match(part: str, old: Evidence, new: Evidence, overlap: bool) -> Match:
+def _match(part: str, old: Evidence, new: Evidence, overlap: bool) -> MatchedPart:
     place = {name: index for index, name in enumerate(new.ids)}
     pairs = [(index, place[name]) for index, name in enumerate(old.ids) if name in place]
     notes = []
@@ -160,7 +160,7 @@ def _match(part: str, old: Evidence, new: Evidence, overlap: bool) -> Match:
                 f"they are on different data. The {condition} audio differs for {_some(changed)}"
             )
     rows = np.array(pairs, dtype=np.intp)
-    return Match(part, old, new, rows[:, 0], rows[:, 1], notes)
+    return MatchedPart(part, old, new, rows[:, 0], rows[:, 1], notes)
 
 
 def _some(ids: Sequence[str]) -> str:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from earmark.report import glossary, words
-from earmark.report.decision import subject
+from earmark.report.decision.shortlist import view_to_decide_on
 from earmark.report.document import Document, of_means
-from earmark.report.figures import has_sections
+from earmark.report.result.figures import has_sections
+from earmark.report.wording import glossary, words
 from earmark.text.prose import counted
 
 
@@ -46,7 +46,7 @@ def opening(document: Document) -> Opening:
 
 def _facts(document: Document) -> list[str]:
     day = datetime.fromisoformat(document["created"]) if document["created"] else datetime.now(UTC)
-    facts, view = [f"{day.day} {day:%B %Y}"], subject(document)
+    facts, view = [f"{day.day} {day:%B %Y}"], view_to_decide_on(document)
     if not (results := [result for result in view["results"] if not result["slice"]]):
         return facts
     several = len(view["parts"]) > 1
@@ -75,7 +75,7 @@ def _length(hours: float) -> str:
 
 def _glossary(document: Document) -> str:
     """The figures that the first screen names."""
-    decision, parts = document.get("decision"), subject(document)["parts"]
+    decision, parts = document.get("decision"), view_to_decide_on(document)["parts"]
     text = " ".join(document["verdict"])
     named = [(part["metrics"][0]["name"], part["task"]) for part in parts]
     for part in parts:

@@ -36,12 +36,12 @@ class Players:
 
     def add(self, trial: Trial, condition: str, index: int) -> list[int]:
         """Where the sample's clips are in `recordings`. Empty when they are not there."""
-        heard = trial.audio[condition][index].decode() if trial.audio else ""
-        if self._misses > _MOST_MISSES or (trial.audio and not heard):
+        audio_hash = trial.audio[condition][index].decode() if trial.audio else ""
+        if self._misses > _MOST_MISSES or (trial.audio and not audio_hash):
             return []
         try:
             clips = self._clips(trial, condition, index)
-            if heard and digest([clip.digest() for clip in clips]) != heard:
+            if audio_hash and digest([clip.digest() for clip in clips]) != audio_hash:
                 self.changed += 1
                 return []
             new = {clip.digest(): clip for clip in clips if clip.digest() not in self._numbers}

@@ -5,8 +5,8 @@ from typing import Any
 
 from rapidfuzz.distance import Prefix
 
-from earmark.report.analysis import Analysis
-from earmark.report.items import timing
+from earmark.report.analysis.part import Analysis
+from earmark.report.result.items import timing
 from earmark.runner.scoring import Sheet
 from earmark.stats.metric import Floats
 from earmark.systems.base import Event
@@ -51,7 +51,7 @@ def _cuts(events: Sequence[Event], turn: LiveTurn, speech_end: float) -> list[fl
     return [round(time, 3) for time in (first, *later)]
 
 
-def telling_timings(sheets: Sequence[Sheet]) -> list[Floats]:
+def timing_sort_keys(sheets: Sequence[Sheet]) -> list[Floats]:
     """What else makes a live sample worth a place on the page: a long delay, and cut-offs."""
     names = ("final_latency", "cut_offs")
     return [

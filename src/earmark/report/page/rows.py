@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from earmark.data.sample import Sample
-from earmark.report import words
-from earmark.report.analysis import Analysis
+from earmark.report.analysis.part import Analysis
 from earmark.report.page.replay import add_replay
 from earmark.report.page.timeline import add_timeline
 from earmark.report.page.turns import LONG, packed, turns
 from earmark.report.page.unreferenced import with_pivot
+from earmark.report.wording import words
 from earmark.runner.scoring import Sheet
 from earmark.tasks.base import AlignedTask
 from earmark.tasks.conversation import Conversation
@@ -70,14 +70,14 @@ def _add_structure(
     found: dict[str, Any],
 ) -> None:
     """The spans that matter most and, for a long recording, its turns."""
-    said = found["words"].split()
-    if marks := task.highlights(sample, said):
+    reference = found["words"].split()
+    if marks := task.highlights(sample, reference):
         found["marks"] = [(span.start, span.stop, kind) for kind, span in marks]
-    if len(said) > LONG and not any("words" in answer for answer in found["answers"]):
+    if len(reference) > LONG and not any("words" in answer for answer in found["answers"]):
         replies = [
             r[-1] for sheet in analysis.under(condition).values() if (r := sheet.replies(index))
         ]
-        found["turns"], found["estimated"] = turns(task, sample, said, replies)
+        found["turns"], found["estimated"] = turns(task, sample, reference, replies)
         found["offset"] = sample.fields.get("start") or 0
         # The turns show every word, so the texts as written would only double the page.
         found["truth"] = ""
@@ -108,10 +108,10 @@ def _answer(
     if replies[0].heard is not None:
         answer["heard"] = replies[0].heard
     if isinstance(task, AlignedTask):
-        said, edits = _edits(task.alignment(sample, replies))
+        reference, edits = _edits(task.alignment(sample, replies))
         # The normalised reference is nearly always the same for every system.
-        if shared.setdefault("words", said) != said:
-            answer["words"] = said
+        if shared.setdefault("words", reference) != reference:
+            answer["words"] = reference
         return answer | {"edits": edits}
     # A reply may lack what the first metric needs, and have a figure in another.
     for metric in analysis.metrics if isinstance(task, Conversation) else analysis.metrics[:1]:
@@ -135,14 +135,14 @@ def _answer(
 
 def _edits(steps: Sequence[Step]) -> tuple[str, list[tuple[int, str, str]]]:
     """The reference's words, and each error as its place among them, its kind and what came."""
-    said: list[str] = []
+    reference: list[str] = []
     edits = []
     for step in steps:
         if step.op != "equal":
-            edits.append((len(said), step.op[0], step.reply))
+            edits.append((len(reference), step.op[0], step.reply))
         if step.op != "insert":
-            said.append(step.reference)
-    return " ".join(said), edits
+            reference.append(step.reference)
+    return " ".join(reference), edits
 
 
 def _comparable(read: Any) -> str:

@@ -9,10 +9,11 @@ import numpy as np
 import orjson
 
 from earmark.data.samples import ids
-from earmark.report.analysis import Analysis, plain_number
+from earmark.report.analysis.entries import plain_number
+from earmark.report.analysis.part import Analysis
 from earmark.report.document import Document
 from earmark.report.page.players import Players
-from earmark.report.page.replay import telling_timings
+from earmark.report.page.replay import timing_sort_keys
 from earmark.report.page.rows import row
 from earmark.report.page.unreferenced import edits_between
 from earmark.runner.record import Trial
@@ -35,7 +36,7 @@ class _Entry:
 
 
 @dataclass(slots=True)
-class Samples:
+class SampleList:
     total: int
     players: Players | None
     rows: list[dict[str, Any]] = field(default_factory=list)
@@ -58,19 +59,19 @@ def gather(
     document: Document,
     analyses: Sequence[Analysis],
     with_audio: Callable[[Trial], Part | None] | None,
-) -> Samples:
+) -> SampleList:
     suspects: dict[tuple[str, str], list[list[int]]] = {}
     for suspect in document["suspects"]:
         spans = suspects.setdefault((suspect["part"], suspect["id"]), [])
         spans += [suspect["span"]] if "span" in suspect else []
     queues = [
-        _telling(analysis, condition.name, suspects)
+        _in_listing_order(analysis, condition.name, suspects)
         for analysis in analyses
         for condition in analysis.part.conditions
     ]
     entries = (entry for turn in zip_longest(*queues) for entry in turn if entry is not None)
     total = sum(int(_asked(a, c.name).sum()) for a in analyses for c in a.part.conditions)
-    samples = Samples(total, None if with_audio is None else Players(with_audio))
+    samples = SampleList(total, None if with_audio is None else Players(with_audio))
     size = 0
     for entry in entries:
         found = row(entry.analysis, entry.condition, entry.index, samples.systems)
@@ -89,7 +90,7 @@ def gather(
     return samples
 
 
-def _telling(
+def _in_listing_order(
     analysis: Analysis, condition: str, suspects: Container[tuple[str, str]]
 ) -> Iterator[_Entry]:
     """In turn: the worst sample, the one with most disagreement, and a suspect reference."""
@@ -98,15 +99,18 @@ def _telling(
         return
     harms = np.ma.masked_invalid([_harm(analysis, sheet) for sheet in sheets])
     harm = harms.mean(axis=0).filled(0)
-    spread = (harms.max(axis=0) - harms.min(axis=0)).filled(0)
-    if (bare := np.any([sheet.unreferenced for sheet in sheets], axis=0)).any():
+    disagreement = (harms.max(axis=0) - harms.min(axis=0)).filled(0)
+    if (unreferenced := np.any([sheet.unreferenced for sheet in sheets], axis=0)).any():
         edits = edits_between(analysis, condition)
-        harm, spread = np.where(bare, edits, harm), np.where(bare, edits, spread)
+        harm, disagreement = (
+            np.where(unreferenced, edits, harm),
+            np.where(unreferenced, edits, disagreement),
+        )
     part, unlisted = analysis.part, _asked(analysis, condition)
     doubted = [i for i, name in enumerate(ids(part.samples)) if (part.name, name) in suspects]
     doubted = doubted if condition == "clean" else []
-    timings = telling_timings(sheets) if analysis.task.live_mode else []
-    orders = [map(int, np.argsort(-by, kind="stable")) for by in (harm, spread, *timings)]
+    timings = timing_sort_keys(sheets) if analysis.task.live_mode else []
+    orders = [map(int, np.argsort(-by, kind="stable")) for by in (harm, disagreement, *timings)]
     for index in chain.from_iterable(zip_longest(*orders, doubted)):
         if index is not None and unlisted[index]:
             unlisted[index] = False

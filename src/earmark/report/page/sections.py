@@ -4,19 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from earmark.report import words
 from earmark.report.document import MODEL_FAULTS
-from earmark.report.grid import Grid, commonest_confusions, matrix_size
-from earmark.report.plots import Plots
-from earmark.report.svg import colour, span
-from earmark.report.tables import PartView, faults
+from earmark.report.plots.part import Plots
+from earmark.report.plots.svg import colour, span
+from earmark.report.tables.cells import faults_cell
+from earmark.report.tables.grid import Grid, commonest_confusions, matrix_size
+from earmark.report.tables.part import PartView
+from earmark.report.wording import words
 
 _MOST_LABELS = 100
 """A matrix with more is shown as its commonest confusions."""
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class RankingRow:
     """A row of the ranking."""
 
     rank: str
@@ -56,7 +57,7 @@ class Section:
         sentences = self.view.document["verdict"]
         return [text.removeprefix(label) for text in sentences if text.startswith(label)]
 
-    def standings(self) -> list[Standing]:
+    def standings(self) -> list[RankingRow]:
         view = self.view
         key = view.metric["name"]
         keys = {metric["name"] for metric in view.headline}
@@ -86,12 +87,14 @@ class Section:
             shown = "" if rank is None else f"{rank}{'=' if ranks.count(rank) > 1 else ''}"
             bar = None if first["value"] is None else place(*span(first))
             rows.append(
-                Standing(shown, view.marked(result), figures, bar, colour(index), faults(result))
+                RankingRow(
+                    shown, view.marked(result), figures, bar, colour(index), faults_cell(result)
+                )
             )
         for name, values in references.items():
             figures = [(view.reference(values, m), "") for m in view.headline]
             bar = place(*[values[key]] * 3) if key in values else None
-            rows.append(Standing("", name, figures, bar, None))
+            rows.append(RankingRow("", name, figures, bar, None))
         return rows
 
     def outcomes(self) -> Grid:

@@ -27,7 +27,7 @@ _SECONDS_A_WORD = 0.4
 _RIGHT, _WRONG, _MISPLACED = ".", "w", "s"
 
 
-class _Turn(NamedTuple):
+class _SpeakerTurn(NamedTuple):
     start: float
     end: float
     speaker: str | None
@@ -45,11 +45,13 @@ def add_timeline(
     clock = next(filter(_is_timed, [reference, *(t.system for t in timelines)]), None)
     row["untimed"], row["estimated"] = clock is None, not _is_timed(reference)
     clock = clock or list(_paced(reference))
-    sides = [said := _turns(reference, clock)]
+    sides = [reference_side := _turns(reference, clock)]
     split = partial(task.words, language=sample.language)
     for answer, timeline in zip(row["answers"], timelines, strict=True):
         sides.append(
-            turns := _marked(_turns(timeline.system, clock), said, timeline.mapping, split)
+            turns := _marked(
+                _turns(timeline.system, clock), reference_side, timeline.mapping, split
+            )
         )
         stretches: Sequence[tuple[float, float, str]] = timeline.stretches
         if row["estimated"] or not _is_timed(timeline.system):
@@ -60,12 +62,15 @@ def add_timeline(
         if turns:
             answer["reply"] = ""
     windows = _windows([turn for side in sides for turn in side])
-    row["timeline"], row["turns"] = list(map(tuple, said)), [{"time": span} for span in windows]
+    row["timeline"], row["turns"] = (
+        list(map(tuple, reference_side)),
+        [{"time": span} for span in windows],
+    )
     row["unscored"] = _unscored(task.regions(sample), windows[-1][1])
     row["truth"], row["offset"] = "", sample.fields.get("start") or 0
 
 
-def _windows(turns: Sequence[_Turn]) -> list[tuple[float, float]]:
+def _windows(turns: Sequence[_SpeakerTurn]) -> list[tuple[float, float]]:
     """Those in which someone speaks."""
     length = max((turn.end for turn in turns), default=0.0)
     spans = {(int(turn.start // WINDOW), math.ceil(turn.end / WINDOW)) for turn in turns}
@@ -81,28 +86,32 @@ def _unscored(regions: Regions, length: float) -> list[tuple[float, float]]:
 
 
 def _marked(
-    turns: Sequence[_Turn],
-    reference: Sequence[_Turn],
+    turns: Sequence[_SpeakerTurn],
+    reference: Sequence[_SpeakerTurn],
     mapping: Mapping[str, str],
     split: Callable[[str], list[str]],
-) -> list[_Turn]:
+) -> list[_SpeakerTurn]:
     """The turns in normalised words, each marked as right, wrong, or another speaker's."""
-    said = [(turn.speaker, word) for turn in reference for word in split(turn.text)]
-    if not said:
+    reference_side = [(turn.speaker, word) for turn in reference for word in split(turn.text)]
+    if not reference_side:
         return list(turns)
     words = [split(turn.text) for turn in turns]
-    heard = [(turn.speaker, word) for turn, own in zip(turns, words, strict=True) for word in own]
-    marks = [_WRONG] * len(heard)
-    for theirs, ours in matches([word for _, word in said], [word for _, word in heard]):
-        speaker, true = heard[ours][0], said[theirs][0]
+    hypothesis = [
+        (turn.speaker, word) for turn, own in zip(turns, words, strict=True) for word in own
+    ]
+    marks = [_WRONG] * len(hypothesis)
+    for theirs, ours in matches(
+        [word for _, word in reference_side], [word for _, word in hypothesis]
+    ):
+        speaker, true = hypothesis[ours][0], reference_side[theirs][0]
         marks[ours] = (
             _RIGHT if None in (speaker, true) or mapping.get(speaker or "") == true else _MISPLACED
         )
     # Where people overlap, the order of all their words is no guide, and each one's own is.
     for speaker, true in mapping.items():
-        places = [at for at, (name, _) in enumerate(heard) if name == speaker]
-        own = [word for name, word in said if name == true]
-        for _, at in matches(own, [heard[place][1] for place in places]):
+        places = [at for at, (name, _) in enumerate(hypothesis) if name == speaker]
+        own = [word for name, word in reference_side if name == true]
+        for _, at in matches(own, [hypothesis[place][1] for place in places]):
             marks[places[at]] = _RIGHT
     letters = iter(marks)
     return [
@@ -136,14 +145,14 @@ def _placed(segments: Sequence[Segment], clock: Sequence[Segment]) -> list[Segme
     return [replace(word, start=time, end=time + _SECONDS_A_WORD) for word, time in pairs]
 
 
-def _turns(segments: Sequence[Segment], clock: Sequence[Segment]) -> list[_Turn]:
+def _turns(segments: Sequence[Segment], clock: Sequence[Segment]) -> list[_SpeakerTurn]:
     """One speaker's close segments are joined."""
     if not _is_timed(segments):
         # One text for each speaker, as of a stereo call's channels, says nothing of their order.
         apart = len({segment.speaker for segment in segments}) == len(segments)
         groups = [[segment] for segment in segments] if apart else [segments]
         segments = [word for group in groups for word in _placed(group, clock)]
-    spoken: dict[str | None, list[_Turn]] = defaultdict(list)
+    spoken: dict[str | None, list[_SpeakerTurn]] = defaultdict(list)
     for segment in segments:
         start, end = round(segment.start or 0.0, 2), round(segment.end or 0.0, 2)
         own = spoken[segment.speaker]
@@ -153,5 +162,5 @@ def _turns(segments: Sequence[Segment], clock: Sequence[Segment]) -> list[_Turn]
             text = f"{own[-1].text} {segment.text}".strip()
             own[-1] = own[-1]._replace(end=max(own[-1].end, end), text=text)
         else:
-            own.append(_Turn(start, end, segment.speaker, segment.text))
+            own.append(_SpeakerTurn(start, end, segment.speaker, segment.text))
     return sorted((turn for own in spoken.values() for turn in own), key=lambda turn: turn.start)

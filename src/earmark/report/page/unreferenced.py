@@ -3,8 +3,8 @@
 import numpy as np
 
 from earmark.data.sample import Sample
-from earmark.report.analysis import Analysis
-from earmark.report.disagreement import differences, rivals
+from earmark.report.analysis.disagreement import differences, rivals
+from earmark.report.analysis.part import Analysis
 from earmark.stats.metric import Floats
 from earmark.tasks.base import AlignedTask
 from earmark.text.align import distance

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from earmark.report import glossary, words
-from earmark.report.decision import Contest
+from earmark.report.decision.shortlist import Contest
 from earmark.report.document import Decision, Limit
-from earmark.report.figures import OPERATING, few_groups, figures, has_sections
-from earmark.report.live.names import P50, P95, named, swept
+from earmark.report.result.figures import OPERATING, few_groups, figures, has_sections
+from earmark.report.result.live import P50, P95, named, swept
 from earmark.report.verdict.live import drawbacks
+from earmark.report.wording import glossary, words
 from earmark.tasks.registry import traits
 from earmark.text.prose import listed
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from earmark.report import words
+from earmark.report.analysis.robustness import BREAK, snr_of
 from earmark.report.document import Document, MetricInfo, PartInfo, Robustness
-from earmark.report.figures import few_groups
-from earmark.report.robustness import BREAK, snr_of
+from earmark.report.result.figures import few_groups
+from earmark.report.wording import words
 from earmark.stats.intervals import ALPHA
 from earmark.text.prose import listed
 

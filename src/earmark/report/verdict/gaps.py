@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from earmark.report import words
+from earmark.report.analysis.slices import slice_name
 from earmark.report.document import Comparison, Document, MetricInfo, PartInfo
-from earmark.report.figures import few_groups, other, winner
-from earmark.report.live.names import DECISIVE
-from earmark.report.slices import slice_name
+from earmark.report.result.figures import few_groups, opponent, winner
+from earmark.report.result.live import DECISIVE
+from earmark.report.wording import words
 from earmark.tasks.registry import traits
 from earmark.text.prose import counted, listed
 
@@ -29,11 +29,11 @@ def outside_limits(
     leader: str, metric: MetricInfo, tests: Sequence[Comparison], out: Collection[str]
 ) -> Iterator[str]:
     """What the limits cost: the systems past them that are really better than the leader."""
-    if lost := [t for t in tests if winner(t) in out and other(t, winner(t)) == leader]:
+    if lost := [t for t in tests if winner(t) in out and opponent(t, winner(t)) == leader]:
         verb = "is" if len(lost) == 1 else "are"
         yield (
             f"Outside your limits, {listed(list(map(winner, lost)))} {verb} really better than "
-            f"{leader}, {by(lost, metric)}."
+            f"{leader}, {by_how_much(lost, metric)}."
         )
 
 
@@ -41,7 +41,7 @@ def upsets(leader: str, tests: Sequence[Comparison], ignored: Collection[str]) -
     """The slices and conditions in which the leader really loses."""
     places: dict[str, list[str]] = {}
     for test in tests:
-        if (won := winner(test)) and won not in ignored and other(test, won) == leader:
+        if (won := winner(test)) and won not in ignored and opponent(test, won) == leader:
             where = [] if test["condition"] == "clean" else [words.where(test["condition"])]
             if values := test["slice"]:
                 where.append(f"where {'+'.join(values)} is {slice_name(values)}")
@@ -69,13 +69,13 @@ def other_gaps(document: Document, part: PartInfo) -> list[Comparison]:
     ]
 
 
-def elsewhere(document: Document, part: PartInfo, leader: str) -> Iterator[str]:
+def new_gaps(document: Document, part: PartInfo, leader: str) -> Iterator[str]:
     """The other gaps that are news: the ranking has not already put that pair in that order."""
     metrics = {metric["name"]: metric for metric in part["metrics"]}
     first, condition = next(iter(metrics)), part["conditions"][0]
     out = ruled_out(document, part)
     told = {
-        (winner(t), other(t, winner(t)))
+        (winner(t), opponent(t, winner(t)))
         for t in document["comparisons"]
         if (t["part"], t["condition"], t["metric"], t["slice"])
         == (part["name"], condition, first, {})
@@ -85,7 +85,7 @@ def elsewhere(document: Document, part: PartInfo, leader: str) -> Iterator[str]:
         if "live" in part and test["metric"] != first and test["metric"] in DECISIVE:
             continue  # The sentences on delay and cut-offs tell of it.
         won = winner(test)
-        lost = other(test, won)
+        lost = opponent(test, won)
         upset = test["metric"] == first and lost == leader
         # A gap on key terms is worth a sentence even where the ranking agrees with it.
         wanted = (won, lost) not in told or (
@@ -106,16 +106,16 @@ def _gap(tests: Sequence[Comparison], metric: MetricInfo, *, several: bool) -> s
     """One system's wins in one metric."""
     won, places = winner(tests[0]), dict[str, list[str]]()
     for test in tests:
-        places.setdefault(other(test, won), []).append(words.where(test["condition"]))
+        places.setdefault(opponent(test, won), []).append(words.where(test["condition"]))
     losers: dict[str, list[str]] = {}
     for lost, wheres in places.items():
         losers.setdefault(f" {listed(wheres)}" * several, []).append(lost)
     than = ", and than ".join(listed(names) + where for where, names in losers.items())
     few = few_groups(tests)
     scope = f", on these recordings of {few} only" if few else ""
-    return f"{won} is really better than {than}, {by(tests, metric)}{scope}."
+    return f"{won} is really better than {than}, {by_how_much(tests, metric)}{scope}."
 
 
-def by(tests: Sequence[Comparison], metric: MetricInfo) -> str:
+def by_how_much(tests: Sequence[Comparison], metric: MetricInfo) -> str:
     span = words.sizes([test["difference"] for test in tests], metric)
     return f"by {span} of {words.metric_name(metric['name'], tests[0]['task'])}"

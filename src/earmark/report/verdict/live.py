@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from earmark.report import words
 from earmark.report.document import Comparison, Curve, Document, PartInfo, Result
-from earmark.report.figures import few_groups, lacks_references, other, shippable, winner
-from earmark.report.live.names import CUT_OFFS, DECISIVE, MISSING, P50, P95, named, swept
+from earmark.report.result.figures import few_groups, lacks_references, opponent, shippable, winner
+from earmark.report.result.live import CUT_OFFS, DECISIVE, MISSING, P50, P95, named, swept
 from earmark.report.verdict import gaps, ranking
+from earmark.report.wording import words
 from earmark.stats.intervals import ALPHA
 from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.text.prose import counted, listed
@@ -43,7 +43,7 @@ TOPICS = {
 }
 
 
-def one_of_each(document: Document, order: Sequence[Result]) -> list[Result]:
+def one_per_system(document: Document, order: Sequence[Result]) -> list[Result]:
     """A swept system stands in the verdict by the first of its settings in the order."""
     bases, found = swept(document), dict[str, Result]()
     for result in order:
@@ -87,11 +87,11 @@ def drawbacks(document: Document, part: PartInfo, system: str, ranked_by: str) -
         return
     lost: dict[Topic, list[Comparison]] = {}
     for test in _tests(document, part):
-        beaten = test["better"] and other(test, winner(test)) == system
+        beaten = test["better"] and opponent(test, winner(test)) == system
         if beaten and test["metric"] != ranked_by:
             lost.setdefault(TOPICS[test["metric"]], []).append(test)
     for number, (topic, tests) in enumerate(lost.items()):
-        than = _than(document, part, system, tests)
+        than = _rivals_clause(document, part, system, tests)
         yield f"{'And' if number else 'But'} {system} {topic.worse} {than}"
 
 
@@ -108,7 +108,7 @@ def sentences(document: Document, part: PartInfo) -> Iterator[str]:
     elif len(order) > 1:
         yield from _wins(document, part, [result["system"] for result in order], leader)
     for curve in (curve for curve in curves if curve["condition"] == part["conditions"][0]):
-        yield _along(document, part, curve)
+        yield _sweep_sentence(document, part, curve)
     yield from _conditions(document, part)
     yield from _caveats(document, part)
     timed = any(result["turns"]["timed"] for result in order)
@@ -140,14 +140,14 @@ def _order(document: Document, part: PartInfo) -> list[Result]:
     results = [r for r in _results(document, part) if r["condition"] == condition]
     out = gaps.ruled_out(document, part)
     if lacks_references(part):
-        return one_of_each(document, [r for r in results if r["turns"]["timed"]])
+        return one_per_system(document, [r for r in results if r["turns"]["timed"]])
     place: tuple[str, str, str, object] = part["name"], condition, metric["name"], {}
     tests = [
         t
         for t in document["comparisons"]
         if (t["part"], t["condition"], t["metric"], t["slice"]) == place
     ]
-    return one_of_each(document, ranking.standings(metric, results, tests, out))
+    return one_per_system(document, ranking.standings(metric, results, tests, out))
 
 
 def _alone(part: PartInfo, result: Result) -> Iterator[str]:
@@ -175,14 +175,14 @@ def _wins(
     tests = [t for t in _tests(document, part) if is_about(t) and out.isdisjoint((t["a"], t["b"]))]
     wins: dict[tuple[str, Topic], list[Comparison]] = {}
     for test in (test for test in tests if test["better"] and test["metric"] != ranked_by):
-        if other(test, won := winner(test)) != leader:
+        if opponent(test, won := winner(test)) != leader:
             wins.setdefault((won, TOPICS[test["metric"]]), []).append(test)
     cases = sorted(wins, key=lambda case: (case[0] != leader, -len(wins[case])))
     # Each topic is heard of before any is heard of twice.
     firsts = {topic: (won, topic) for won, topic in reversed(cases)}.values()
     told = sorted(cases, key=lambda case: case not in firsts)[:_MOST_SENTENCES]
     for won, topic in (case for case in cases if case in told):
-        yield f"{won} {topic.better} {_than(document, part, won, wins[won, topic])}"
+        yield f"{won} {topic.better} {_rivals_clause(document, part, won, wins[won, topic])}"
     if rest := sum(len(wins[case]) for case in cases if case not in told):
         yield f"The table of other real gaps has {counted(rest, 'more gap')}."
     names = {_DELAY: "delay", TOPICS[CUT_OFFS]: "cut-offs"}
@@ -195,11 +195,13 @@ def _wins(
         yield f"These turns show no real gap in {listed(ties, 'or')} between {among}."
 
 
-def _than(document: Document, part: PartInfo, system: str, tests: Sequence[Comparison]) -> str:
+def _rivals_clause(
+    document: Document, part: PartInfo, system: str, tests: Sequence[Comparison]
+) -> str:
     """The rivals in some real gaps of one topic, where the gaps are, and how large."""
     places: dict[str, dict[str, None]] = {}
     for test in tests:
-        places.setdefault(other(test, system), {})[words.where(test["condition"])] = None
+        places.setdefault(opponent(test, system), {})[words.where(test["condition"])] = None
     out, rivals, conditions = _excluded(document), dict[str, list[str]](), len(part["conditions"])
     for rival, wheres in places.items():
         where = "in every condition" if len(wheres) == conditions else listed(list(wheres))
@@ -207,7 +209,7 @@ def _than(document: Document, part: PartInfo, system: str, tests: Sequence[Compa
         rivals.setdefault(" (ruled out)" * (rival in out) + where, []).append(rival)
     than = ", and than ".join(named(document, names) + rest for rest, names in rivals.items())
     sizes = [
-        gaps.by(own, metric)
+        gaps.by_how_much(own, metric)
         if metric["name"] in ("wer", P50, P95)
         else f"by {words.sizes([test['difference'] for test in own], metric)}"
         for metric in part["metrics"]
@@ -222,7 +224,7 @@ def _excluded(document: Document) -> Collection[str]:
     return {x["system"] for x in document["decision"]["excluded"]} if "decision" in document else ()
 
 
-def _along(document: Document, part: PartInfo, curve: Curve) -> str:
+def _sweep_sentence(document: Document, part: PartInfo, curve: Curve) -> str:
     """What a swept system gains and loses from its lowest setting to its highest."""
     low, high = curve["points"][0], curve["points"][-1]
     tests = between(document, part, curve["condition"], low["system"], high["system"])

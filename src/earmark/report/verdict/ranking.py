@@ -4,10 +4,17 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from earmark.report import glossary, words
-from earmark.report.analysis import roughly
+from earmark.report.analysis.entries import round_up_estimate
 from earmark.report.document import Comparison, Document, MetricInfo, PartInfo, Result
-from earmark.report.figures import counted_in, few_groups, lead, other, shippable, winner
+from earmark.report.result.figures import (
+    few_groups,
+    lead,
+    opponent,
+    sample_count,
+    shippable,
+    winner,
+)
+from earmark.report.wording import glossary, words
 from earmark.stats.intervals import Z
 from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.text.prose import counted, listed
@@ -23,7 +30,7 @@ def standings(
     scored = [r for r in results if r["rank"] is not None and r["system"] not in out]
     candidates = shippable(scored)
     names = {r["system"] for r in candidates}
-    defeats = Counter(other(t, won) for t in tests if (won := winner(t)) in names)
+    defeats = Counter(opponent(t, won) for t in tests if (won := winner(t)) in names)
     sign = 1 if metric["better"] == "lower" else -1
     return sorted(
         candidates,
@@ -33,21 +40,21 @@ def standings(
 
 def absent(metric: MetricInfo, results: Sequence[Result]) -> Iterator[str]:
     missing = [result for result in results if result["rank"] is None]
-    if unscored := [result["system"] for result in missing if not _seen(result)]:
+    if unscored := [result["system"] for result in missing if not _has_answers(result)]:
         yield f"{listed(unscored)} could not be ranked, for lack of scored answers."
-    if lacking := [result["system"] for result in missing if _seen(result)]:
+    if lacking := [result["system"] for result in missing if _has_answers(result)]:
         name = words.metric_name(metric["name"], results[0]["task"])
         yield f"{listed(lacking)} could not be ranked, for lack of a figure for {name}."
 
 
 def unranked(metric: MetricInfo, results: Sequence[Result]) -> str:
-    if any(map(_seen, results)):
+    if any(map(_has_answers, results)):
         name = words.metric_name(metric["name"], results[0]["task"])
         return f"No verdict: {name} {glossary.verb(metric['name'])} undefined on these samples."
     return "No sample was scored."
 
 
-def _seen(result: Result) -> bool:
+def _has_answers(result: Result) -> bool:
     return bool(result["scored"] or ("turns" in result and result.get("unreferenced")))
 
 
@@ -64,16 +71,16 @@ def sentence(
     against = [t for r in others for t in tests if {t["a"], t["b"]} == {best, r["system"]}]
     if len(against) < len(others):
         return "No verdict: some systems have no answered sample in common."
-    beaten = {other(test, winner(test)): winner(test) for test in tests if test["better"]}
+    beaten = {opponent(test, winner(test)): winner(test) for test in tests if test["better"]}
     if best in beaten:
         return "No verdict: the systems answered different samples, and each loses to another."
     won = [test for test in against if test["better"]]
-    tied = [test for test in against if other(test, best) not in beaten]
+    tied = [test for test in against if opponent(test, best) not in beaten]
     # A system that another has beaten is in no tie, even if the leader has not beaten it.
     others_won = [
         f"{beaten[name]} is better than {name}."
         for test in against
-        if not test["better"] and (name := other(test, best)) in beaten
+        if not test["better"] and (name := opponent(test, best)) in beaten
     ]
     if tied:
         sentences = list(_undecided(metric, best, tied))
@@ -82,7 +89,7 @@ def sentence(
     else:
         return _decided(metric, best, won, count)
     if won:
-        sentences.append(f"{best} is better than {listed([other(t, best) for t in won])}.")
+        sentences.append(f"{best} is better than {listed([opponent(t, best) for t in won])}.")
     sentences += others_won
     if few := few_groups(against):
         sentences.append(f"All this holds for these recordings of {few} only.")
@@ -91,19 +98,19 @@ def sentence(
 
 def _alone(metric: MetricInfo, result: Result) -> str:
     own, unit = result["metrics"][metric["name"]], metric["unit"]
-    spread = "" if own["low"] is None else f" ({words.confidence(own['low'], own['high'], unit)})"
+    interval = "" if own["low"] is None else f" ({words.confidence(own['low'], own['high'], unit)})"
     few = f" from only {few}" if (few := result.get("only_for")) else ""
     noun = "turn" if "turns" in result and metric["name"] in TIMINGS else "sample"
     return (
         f"{result['system']} scores {words.metric_name(metric['name'], result['task'])} "
-        f"{words.value_of(own, unit)}{spread} on "
-        f"{counted(counted_in(result, metric['name']), noun)}{few}."
+        f"{words.value_of(own, unit)}{interval} on "
+        f"{counted(sample_count(result, metric['name']), noun)}{few}."
     )
 
 
 def _decided(metric: MetricInfo, best: str, won: Sequence[Comparison], count: str) -> str:
     test, alone = won[0], len(won) == 1
-    rival = other(test, best)
+    rival = opponent(test, best)
     standing = f"better than {rival}" if alone else f"the best of {count}"
     claim = ", and the gap is real"
     if few := few_groups(won):
@@ -122,10 +129,10 @@ def _undecided(metric: MetricInfo, best: str, tied: Sequence[Comparison]) -> Ite
     for enough in dict.fromkeys(test["enough"] for test in tied):
         tests = [test for test in tied if test["enough"] == enough]
         test, gap = tests[0], _lead(metric, tests[0], named=len(tests) > 1)
-        rivals = listed([best, *(other(t, best) for t in tests)])
+        rivals = listed([best, *(opponent(t, best) for t in tests)])
         if enough:
             evidence = _evidence(test, metric)
-            more = _more_data(test, metric, named=len(tests) > 1)
+            more = _samples_needed(test, metric, named=len(tests) > 1)
             yield f"Too close to call between {rivals}: {gap} ({evidence}).{more}"
         else:
             kind = "samples" if test["resampled"] == "sample" else "groups"
@@ -149,12 +156,12 @@ def _lead(metric: MetricInfo, test: Comparison, *, named: bool) -> str:
     if not test["difference"]:
         return f"{test['a']} and {test['b']} have the same {name}"
     lower = test["a"] if test["difference"] < 0 else test["b"]
-    ahead = lower if metric["better"] == "lower" else other(test, lower)
-    over = f" over {other(test, ahead)}" if named else ""
+    ahead = lower if metric["better"] == "lower" else opponent(test, lower)
+    over = f" over {opponent(test, ahead)}" if named else ""
     return f"{ahead} leads by {words.size(test['difference'], metric)} of {name}{over}"
 
 
-def _more_data(test: Comparison, metric: MetricInfo, *, named: bool) -> str:
+def _samples_needed(test: Comparison, metric: MetricInfo, *, named: bool) -> str:
     if not (needed := test["samples_needed"]):
         return ""
     if needed > _FAR_MORE * test["samples"]:
@@ -164,7 +171,7 @@ def _more_data(test: Comparison, metric: MetricInfo, *, named: bool) -> str:
         return f" Treat {pair} as practically equal{bound}."
     data = f"{needed:,} samples"
     if test["resampled"] != "sample":
-        groups = roughly(math.ceil(test["groups"] * needed / test["samples"]))
+        groups = round_up_estimate(math.ceil(test["groups"] * needed / test["samples"]))
         data += f" from {words.groups(groups, test['resampled'])}"
     return f" About {data} would probably settle a gap of this size."
 
@@ -178,7 +185,7 @@ def _evidence(test: Comparison, metric: MetricInfo) -> str:
     return f"{words.confidence(low, high, metric['unit'])}, {words.p_value(test['p'])}, {data}"
 
 
-def own_chance(document: Document, part: PartInfo, leader: str) -> Iterator[str]:
+def repeat_variation(document: Document, part: PartInfo, leader: str) -> Iterator[str]:
     """Under `--repeats`: how much of the leader's narrowest gap a second run could undo."""
     place, metric = (part["name"], part["conditions"][0]), part["metrics"][0]
     results = [r for r in document["results"] if (r["part"], r["condition"]) == place]
@@ -188,11 +195,11 @@ def own_chance(document: Document, part: PartInfo, leader: str) -> Iterator[str]
         return
     rivals = {r["system"] for r in results if r.get("role") != "control"}
     gaps = [
-        (abs(test["difference"]), deviation, other(test, leader))
+        (abs(test["difference"]), deviation, opponent(test, leader))
         for test in document["comparisons"]
         if (test["part"], test["condition"]) == place
         and leader in (test["a"], test["b"])
-        and other(test, leader) in rivals
+        and opponent(test, leader) in rivals
         and (deviation := test.get("repeat_deviation")) is not None
     ]
     if gaps:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from earmark.filenames import join_command
-from earmark.report import words
 from earmark.report.document import Disagreement, Document, PartInfo, Result
-from earmark.report.figures import has_none
+from earmark.report.result.figures import has_no_references
+from earmark.report.wording import words
 from earmark.text.prose import counted, listed
 
 _NEXT = "Next, listen "
@@ -18,10 +18,11 @@ def no_winner(document: Document, part: PartInfo, results: Sequence[Result]) -> 
     if not any(result["coverage"] for result in results):
         yield "No sample was answered."
     elif "live" in part:
-        apart = f" {_apart(pairs)}" if (pairs := _pairs(document, part)) else ""
+        apart = f" {_how_far_apart(pairs)}" if (pairs := _pairs(document, part)) else ""
         yield f"There are no references, so there is no WER yet. The timings need none.{apart}"
     elif pairs := _pairs(document, part):
-        yield f"There are no references, so there is no WER and no winner yet. {_apart(pairs)}"
+        apart = _how_far_apart(pairs)
+        yield f"There are no references, so there is no WER and no winner yet. {apart}"
         yield "Agreement does not show who is right, since related models share mistakes."
     else:
         yield "There are no references, so there is no WER yet."
@@ -29,7 +30,7 @@ def no_winner(document: Document, part: PartInfo, results: Sequence[Result]) -> 
 
 def coverage(document: Document, part: PartInfo) -> Iterator[str]:
     """For a part that is ranked although some samples, or all, have no reference."""
-    if has_none(part):
+    if has_no_references(part):
         yield "There are no references, so this says nothing of which system is more accurate."
     elif part.get("unreferenced"):
         known = part["samples"] - part["unreferenced"]
@@ -46,7 +47,7 @@ def noise(document: Document, part: PartInfo) -> Iterator[str]:
     for row in document.get("drift", ()):
         if row["part"] == part["name"] and row["rate"] is not None:
             found.setdefault(row["condition"], {})[row["system"]] = row["rate"]
-    if found and has_none(part):
+    if found and has_no_references(part):
         worst = max(found, key=lambda condition: sum(found[condition].values()))
         each = [f"{words.quantity(rate)} for {system}" for system, rate in found[worst].items()]
         yield (
@@ -55,15 +56,15 @@ def noise(document: Document, part: PartInfo) -> Iterator[str]:
         )
 
 
-def false_silence(part: PartInfo, results: Sequence[Result]) -> Iterator[str]:
+def unfilled_references(part: PartInfo, results: Sequence[Result]) -> Iterator[str]:
     """Empty references that every system hears speech in were probably never filled in."""
     figures = [r["metrics"].get("invented_on_silence") for r in results if r["scored"]]
-    heard = [f["units"] for f in figures if f and f["units"] > 1 and (f["value"] or 0) >= 0.8]
+    not_silent = [f["units"] for f in figures if f and f["units"] > 1 and (f["value"] or 0) >= 0.8]
     # A suite has a name of its own, and chooses its own references.
-    if part["name"] == part["task"] and figures and len(heard) == len(figures):
+    if part["name"] == part["task"] and figures and len(not_silent) == len(figures):
         yield (
-            f"Check the {max(heard):,} empty references. They are scored as silence, yet every "
-            "system wrote words for most. If they only lack a transcript, these figures are "
+            f"Check the {max(not_silent):,} empty references. They are scored as silence, yet "
+            "every system wrote words for most. If they only lack a transcript, these figures are "
             "wrong: add --assume empty_text=missing."
         )
 
@@ -101,7 +102,7 @@ def _pairs(document: Document, part: PartInfo) -> list[Disagreement]:
     return [row for row in rows if row["part"] == part["name"] and row["rate"] is not None]
 
 
-def _apart(pairs: Sequence[Disagreement]) -> str:
+def _how_far_apart(pairs: Sequence[Disagreement]) -> str:
     least, *_, most = sorted([*pairs, pairs[0]], key=lambda row: row["rate"] or 0)
     if len(pairs) > 1:
         span = " to ".join(dict.fromkeys(words.quantity(row["rate"]) for row in (least, most)))

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from earmark.filenames import join_command
-from earmark.report import words
+from earmark.report.wording import words
 from earmark.review import placeholders
-from earmark.review.absolute import FEWEST
-from earmark.review.consensus import Piece, written_words
-from earmark.review.drafts import Drafts
+from earmark.review.drafts.consensus import DraftPiece, written_words
+from earmark.review.drafts.error_rates import FEWEST_CLIPS
+from earmark.review.drafts.review import Drafts
 from earmark.review.excerpts import Excerpt
-from earmark.review.listening.queue import Queue, Standing, Verdict, direction
+from earmark.review.listening.queue import Queue, QueueProgress, VerdictView, direction
 from earmark.text.prose import counted
 
 _PACE = 0.07
@@ -75,25 +75,24 @@ class DraftQueue(Queue):
     def undo(self) -> None:
         self.drafts.undo()
 
-    def standing(self) -> Standing:
+    def standing(self) -> QueueProgress:
         progress = self.drafts.progress()
         done, total = progress.corrected + progress.skipped, progress.total
         if done == total:
             advice = "That is all of them. You can stop."
         elif self.drafts.kind == "suspect":
             advice = f"{total - done:,} more to check. The clearest come first."
-        elif progress.corrected < FEWEST <= total:
-            advice = (
-                f"Go on: an interval needs {counted(FEWEST - progress.corrected, 'more clip')}."
-            )
+        elif progress.corrected < FEWEST_CLIPS <= total:
+            more = counted(FEWEST_CLIPS - progress.corrected, "more clip")
+            advice = f"Go on: an interval needs {more}."
         else:
             advice = "The clips come in random order, so you can stop at any time."
-        return Standing(done, total, f"{done:,} of {total:,} done", advice, done == total)
+        return QueueProgress(done, total, f"{done:,} of {total:,} done", advice, done == total)
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> VerdictView:
         result = self.drafts.result()
         rows = [[r["system"], words.figure(r["wer"], "rate")] for r in result["results"]]
-        return Verdict(result["verdict"], ["System", "Word error rate (WER)"], rows)
+        return VerdictView(result["verdict"], ["System", "Word error rate (WER)"], rows)
 
     def write_manifest(self) -> str:
         """Returns what to tell the user."""
@@ -103,7 +102,7 @@ class DraftQueue(Queue):
         return f"The manifest is at {path}. To score the run against it: {join_command(command)}"
 
 
-def _words(pieces: Sequence[Piece], zero: float) -> Iterator[dict[str, Any]]:
+def _words(pieces: Sequence[DraftPiece], zero: float) -> Iterator[dict[str, Any]]:
     """A place in doubt stays whole. The rest is cut into words, which share their piece's time.
 
     A long draft is cut into phrases, since every part slows the browser at each key.

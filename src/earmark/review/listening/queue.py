@@ -10,7 +10,7 @@ from earmark.review.excerpts import Excerpt
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class QueueProgress:
     """How far the work has come. It names no system, since that would show whose a reading was."""
 
     done: int
@@ -22,7 +22,7 @@ class Standing:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class VerdictView:
     """Sentences, of which the first is the headline, then a table and its notes."""
 
     sentences: list[str]
@@ -60,10 +60,10 @@ class Queue(ABC):
         """Take back the rater's newest answer."""
 
     @abstractmethod
-    def standing(self) -> Standing: ...
+    def standing(self) -> QueueProgress: ...
 
     @abstractmethod
-    def verdict(self) -> Verdict: ...
+    def verdict(self) -> VerdictView: ...
 
 
 def direction(text: str) -> str:

@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from earmark.errors import InputError
-from earmark.report.review_table import review_table
-from earmark.review.answers import CANNOT_TELL
+from earmark.report.tables.review import review_table
 from earmark.review.excerpts import Excerpt
-from earmark.review.listening.queue import Queue, Standing, Verdict, direction
-from earmark.review.spot_review import SpotReview
+from earmark.review.listening.queue import Queue, QueueProgress, VerdictView, direction
+from earmark.review.spots.answers import CANNOT_TELL
+from earmark.review.spots.review import SpotReview
 from earmark.text.prose import counted
 from earmark.text.scripts import UNSPACED
 
@@ -62,7 +62,7 @@ class SpotQueue(Queue):
     def undo(self) -> None:
         self.review.undo()
 
-    def standing(self) -> Standing:
+    def standing(self) -> QueueProgress:
         document = self.review.result()._document
         review = document["review"]
         done, goal = review["answered"] + review["cannot_tell"], review["next_look"]
@@ -74,9 +74,9 @@ class SpotQueue(Queue):
         count = f"{done:,} of {review['spots']:,} answered"
         if goal and goal < review["spots"]:
             count += f"; aim for {goal:,}"
-        return Standing(done, goal or review["spots"], count, advice, stop)
+        return QueueProgress(done, goal or review["spots"], count, advice, stop)
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> VerdictView:
         document = self.review.result()._document
         table = review_table(document)
         notes = [table.note] * bool(table.rows) + document["notes"]
@@ -84,7 +84,7 @@ class SpotQueue(Queue):
             [cell for cell, name in zip(row, table.columns, strict=True) if name != "p"]
             for row in (table.columns, *table.rows)
         )
-        return Verdict(document["verdict"][:-1], columns, rows, notes)
+        return VerdictView(document["verdict"][:-1], columns, rows, notes)
 
 
 def _gap(letter: str) -> str:

@@ -14,7 +14,7 @@ function timingTags({ live }) {
 }
 
 // One system's line of time, and its text as it stood at any moment.
-class Lane {
+class ReplayLane {
   constructor(answer) {
     this.live = answer.live;
     this.text = element("p", "so-far");
@@ -55,7 +55,7 @@ class Replay {
     const lives = answers.filter((answer) => answer.live);
     const ends = lives.map(({ live }) => (live.missing ? speech[1] + wait : (live.events.findLast(([, kind]) => kind !== "close")?.[0] ?? 0)));
     this.end = Math.ceil((Math.max(speech?.[1] ?? 0, ...ends) + AFTER) * 20) / 20;
-    this.lanes = lives.map((answer) => new Lane(answer));
+    this.lanes = lives.map((answer) => new ReplayLane(answer));
     this.button = Object.assign(element("button", "play"), { type: "button" });
     this.slider = Object.assign(element("input"), { type: "range", max: this.end, step: 0.05 });
     this.slider.setAttribute("aria-label", `Time in ${row.id}`);

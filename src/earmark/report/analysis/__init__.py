@@ -1,0 +1,1 @@
+"""Computes the figures and the paired tests from a run's scores."""

@@ -1,0 +1,1 @@
+"""Decides what to ship, from the result and the user's metric, limits and prices."""

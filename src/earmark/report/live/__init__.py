@@ -1,1 +1,0 @@
-"""A live run in the report: its curves, notes, tables and plot."""

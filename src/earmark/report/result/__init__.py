@@ -1,0 +1,1 @@
+"""Builds the result document, reads it back, and looks up figures in it."""

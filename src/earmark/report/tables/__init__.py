@@ -1,0 +1,1 @@
+"""Lays the result out as tables of text, which every output format shows."""

@@ -1,0 +1,1 @@
+"""How figures, definitions and notes are written for a reader."""

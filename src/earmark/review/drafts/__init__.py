@@ -1,0 +1,1 @@
+"""Turns drafts and suspect references into corrected references, and scores against them."""
