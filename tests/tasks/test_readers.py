@@ -195,7 +195,7 @@ def test_real_replies_are_read_and_their_prose_is_counted(shared):
     # MMAU's own scorer gives 428 and 190: it takes any other option's words for a wrong answer.
     right = Counter(item["system"] for item in report.items() if item["right"])
     assert right["r1_aqa"] == pytest.approx(428, abs=4)
-    assert right["audio_reasoner"] > 340
+    assert right["audio_reasoner"] > 350
 
 
 @pytest.mark.parametrize(

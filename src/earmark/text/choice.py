@@ -89,9 +89,18 @@ class _Reader:
                 found.append(self._letter(at, _INDEX[word], phrase))
             elif word.isdigit() and self.counts:  # Another number is another answer.
                 found.append(Mention(at, at + 1, frozenset({_NO_SUCH_OPTION})))
+            elif word.isdigit() and (counted := self._declared_count(wording, at)):
+                found.append(Mention(at, at + 1, counted))
             elif wording.word(at + 1) == "option" and word in _ORDINALS[: self.count]:
                 found.append(Mention(at, at + 2, frozenset({_ORDINALS.index(word)})))
         return self._in_turn(wording, found) if self.synonyms else found
+
+    def _declared_count(self, wording: Wording, at: int) -> Answers:
+        """The options that a declared number stands for: "the answer is 3" picks "three times"."""
+        before, number = wording.words[max(at - 2, 0) : at], wording.words[at]
+        if before not in (["answer", "is"], ["answer", ":"]) or wording.word(at + 1) not in ".¶":
+            return Answers()
+        return Answers(n for text, n in self.phrases if Wording(text).word(0) == number)
 
     def _in_turn(self, wording: Wording, mentions: list[Mention]) -> list[Mention]:
         """Two options in turn are a third, if it has the synonym "FIRST then SECOND"."""

@@ -17,6 +17,10 @@ _MARGIN = 50
 """An answer that is not declared must stand within so many words of the reply's start or end."""
 _CUT_OFF = re.compile(r"(?=.*?\w{3}\.\s).*[a-z,]\s*", re.S)
 """A text that ends its other sentences, but not its last. It has no margin."""
+_CONCLUSION = re.compile(
+    r"(?<=[.\n])\s{0,9}((?:Therefore|Thus|Hence), (?:[^.\n]|\.\d){1,300}+\.)(?:\s*+</\w+>)*+\s*+\Z"
+)
+"""A finished last sentence that sums up the reasoning before it."""
 _ANSWER_KEYS = (
     "finalanswer", "answer", "correctanswer", "choice", "option", "letter", "label", "prediction",
     "grade", "verdict", "class", "category", "result", "response", "output",
@@ -94,7 +98,11 @@ def _settle(text: str, find: Finder) -> Answers | None:
         or (firmest < Stance.DECLARED and (on_the_way or disputed))
         or (weak and is_refusal(text))  # "I cannot play audio" does not pick the label "play".
     )
-    return Answers() if unsettled else last.answers
+    if not unsettled:
+        return last.answers
+    # Reasoning that weighs several options may still end by choosing one.
+    conclusion = _CONCLUSION.search(text)
+    return (conclusion and _settle(conclusion[1], find)) or Answers()
 
 
 def _standing(reading: Reading) -> list[Claim]:

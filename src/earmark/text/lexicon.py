@@ -199,6 +199,8 @@ def _stems(wording: Wording) -> dict[int, str]:
         if word in _LINKS or (word == "to" and following[0].isdigit()):
             if not (following in _LINKS or following in ("then", "but") or following[0].isdigit()):
                 stems[at] = ","
+        elif word in ("is", "are") and following.endswith("ing"):
+            continue  # "A dog is barking" names "a dog barking".
         elif wording.written(at, at + 1) not in _ARTICLES or following in MARKS:
             stems[at] = _stem(word)
     return stems

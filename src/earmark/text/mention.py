@@ -21,7 +21,7 @@ _NOTHING = re.compile(
     # "Nothing but a hum" is something.
     rf"(?! (?:else )?{_BUT} (?!{_SPEECH})))\b"
 )
-_NOUN_TO_VERB = (" ", " is ", " are ", " being ", " is being ", " are being ")
+_NOUN_TO_VERB = (" ", " being ")
 _VERB_TO_NOUN = (" ", " of ", " his ", " her ", " their ")
 
 
