@@ -16,6 +16,17 @@ class InputError(EarmarkError, ValueError):
     """Wrong usage or input. The message names the file, the row and the cause."""
 
 
+class ColumnError(InputError):
+    """A file's column cannot be found or chosen, and the message advises a flag for it.
+
+    `without_flags` is the message for a command that has no such flag, so the file must change.
+    """
+
+    def __init__(self, message: str, without_flags: str = "") -> None:
+        super().__init__(message)
+        self.without_flags = without_flags or message
+
+
 class NothingToReviewError(InputError):
     """A run has no spots, or no drafts. It may still have the other."""
 

@@ -11,6 +11,8 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from earmark.errors import InputError
+
 _MOST_LINKS = 40
 
 
@@ -22,11 +24,12 @@ def lock_for(path: Path) -> AbstractContextManager[object]:
     return FileLock(real.with_name(f".{real.name}.lock"))
 
 
-def write_file(path: Path, pieces: Iterable[bytes]) -> None:
+def write_file(path: Path, pieces: Iterable[bytes], *, sync: bool = True) -> None:
     """Put `pieces` at `path`, making its folder. After any failure, an old file is as it was.
 
     A symbolic link is followed, and a replaced file keeps its mode and owner. A device, a pipe or
-    an open descriptor cannot be replaced, so it is written to.
+    an open descriptor cannot be replaced, so it is written to. Without `sync` the disk is not
+    waited for, which suits a cache of many small files. Raises `OSError`.
     """
     number = descriptor(path)
     if number is not None or (path.exists() and not path.is_file()):
@@ -43,8 +46,9 @@ def write_file(path: Path, pieces: Iterable[bytes]) -> None:
         with draft.open("xb") as file:
             _inherit(draft, target)
             file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         try:
             draft.replace(target)
         except OSError as error:
@@ -53,6 +57,14 @@ def write_file(path: Path, pieces: Iterable[bytes]) -> None:
             shutil.copyfile(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """As `write_file`, for a file that the user asked for. A failure is an `InputError`."""
+    try:
+        write_file(path, [content])
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def can_write(path: Path) -> bool:

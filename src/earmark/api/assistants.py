@@ -1,6 +1,7 @@
 """`earmark judge --assistant`: have systems speak their replies, and pair those for the judge."""
 
 import io
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -25,7 +26,7 @@ from earmark.judge.speak import Speak, leading_silence
 from earmark.runner.record import Answer, Trial
 from earmark.systems.base import AnySystem
 from earmark.tasks.base import Part
-from earmark.writing import can_write, write_file
+from earmark.writing import can_write, write_output
 
 _USUAL_SECONDS = 10.0
 _WORDS_A_SECOND = 2.5
@@ -119,16 +120,13 @@ def save_replies(spoken: Trial, folder: Path) -> None:
             content = clip.file().data
             kind = inspect(io.BytesIO(content)).name
             path = folder / name / f"{prompt}.{_ENDINGS.get(kind, kind)}"
-            try:
-                if not path.exists():
-                    write_file(path, [content])
-                elif not path.is_file() or path.read_bytes() != content:
-                    raise InputError(
-                        f"{path} holds another reply. Give --save-replies a new folder; "
-                        "the replies are stored, and are not made again."
-                    )
-            except OSError as error:
-                raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+            if not os.path.exists(path):  # noqa: PTH110 (it never raises)
+                write_output(path, content)
+            elif not (path.is_file() and os.access(path, os.R_OK)) or path.read_bytes() != content:
+                raise InputError(
+                    f"{path} holds another reply. Give --save-replies a new folder; "
+                    "the replies are stored, and are not made again."
+                )
 
 
 class _SpokenClip(Clip):

@@ -120,7 +120,7 @@ def _joined(record: Record, earlier: Record) -> Record:
 def _warnings(part: Part, systems: Mapping[str, AnySystem]) -> Iterator[str]:
     """What to know of the hosted models, graders included, before anything is spent on them."""
     terms = tuple(task.keywords) if isinstance(task := part.task, Transcribe) and task.hints else ()
-    if part.task.kind == "conversation" and (request := part.task.ask(part.samples[0], ())):
+    if part.task.has_turns and (request := part.task.ask(part.samples[0], ())):
         for name, system in systems.items():
             clips = (clip for sample in part.samples for clip in sample.clips)
             yield from (f"{name}: {note}" for note in speaker_notes(system, request, clips))

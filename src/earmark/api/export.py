@@ -8,7 +8,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Unpack
 
-from earmark.api.new_manifest import write
 from earmark.api.options import Data, PartOptions, checked_options
 from earmark.api.parts import make_parts
 from earmark.audio.clip import Cached, Clip, Condition
@@ -23,6 +22,7 @@ from earmark.suites import catalog
 from earmark.suites.downloads import announce
 from earmark.suites.stimuli.base import credits
 from earmark.tasks.base import Part
+from earmark.writing import write_output
 
 
 @dataclass
@@ -63,7 +63,7 @@ def export(data: Data, to: str | Path, **options: Unpack[PartOptions]) -> Export
         exported.notes += [note for note in part.notes if note not in exported.notes]
     if suite and written:
         exported.suite = exported.folder / "suite.toml"
-        write(exported.suite, "\n".join(_suite_file(written)).encode())
+        write_output(exported.suite, "\n".join(_suite_file(written)).encode())
     return exported
 
 
@@ -89,13 +89,13 @@ def _write_part(part: Part, folder: Path, exported: Exported, suite: str | None)
         for condition in part.conditions:
             waveform = condition.apply(clip, sample.id).load()
             name = f"audio/{number:05}-{_safe(sample.id)}-{condition.name}.wav"
-            write(folder / name, encode(waveform, "wav"))
+            write_output(folder / name, encode(waveform, "wav"))
             row = _row(sample, condition, name, several=len(part.conditions) > 1)
             rows.append(json.dumps(row | {"duration": waveform.seconds}, ensure_ascii=False))
     if rows:
         manifest = folder / "manifest.jsonl"
-        write(manifest, "".join(f"{row}\n" for row in rows).encode())
-        write(folder / "CREDITS.md", "\n".join(_credits(part, used, suite)).encode())
+        write_output(manifest, "".join(f"{row}\n" for row in rows).encode())
+        write_output(folder / "CREDITS.md", "\n".join(_credits(part, used, suite)).encode())
         exported.manifests.append(manifest)
         exported.clips += len(rows)
     return bool(rows)

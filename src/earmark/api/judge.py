@@ -43,6 +43,7 @@ from earmark.suites.downloads import announce
 from earmark.systems.base import AnySystem
 from earmark.tasks.base import Part
 from earmark.tasks.registry import make_task
+from earmark.writing import write_output
 
 _LARGEST_DOWNLOAD = 50_000_000
 
@@ -190,6 +191,5 @@ def _local(place: str) -> str:
     if len(content) > _LARGEST_DOWNLOAD:
         raise InputError(f"{place} is over {_LARGEST_DOWNLOAD // 10**6} MB, too large for labels.")
     copy = cache_folder() / "labels" / f"{digest(place)}{Path(urlsplit(place).path).suffix}"
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    copy.write_bytes(content)
+    write_output(copy, content)
     return str(copy)

@@ -20,7 +20,7 @@ from earmark.runner.ask import ask
 from earmark.runner.settings import Settings
 from earmark.systems.base import AnySystem, Message, Reply, Request
 from earmark.systems.registry import resolve
-from earmark.writing import can_write, write_file
+from earmark.writing import can_write, write_output
 
 WriterModel = str | Mapping[str, AnySystem]
 """A system's spec, or one system under the name that its items are to carry."""
@@ -100,7 +100,7 @@ class ManifestFile:
             folder = self.path.with_name(f"{self.path.stem}-audio")
             file, span = folder / f"{clip.digest()}.flac", {}
             if not file.exists():
-                write(file, encode(clip.load(), "flac"))
+                write_output(file, encode(clip.load(), "flac"))
         try:
             name = Path(os.path.relpath(file.resolve(), self.path.parent.resolve()))
         except ValueError:  # On another Windows drive.
@@ -110,11 +110,4 @@ class ManifestFile:
 
     def save(self, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
-            write(self.path, b"".join(orjson.dumps(row) + b"\n" for row in rows))
-
-
-def write(path: Path, content: bytes) -> None:
-    try:
-        write_file(path, [content])
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+            write_output(self.path, b"".join(orjson.dumps(row) + b"\n" for row in rows))

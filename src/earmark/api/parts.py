@@ -98,7 +98,7 @@ def _read_options(options: PartOptions) -> ReadOptions:
     task = task_class(options.get("task", "transcribe"))
     return ReadOptions(
         transcripts=task.transcription,
-        conversations=task.target == "turns",
+        conversations=task.has_turns,
         as_written=bool(as_written),
         encoding=options.get("encoding"),
         fields=FieldPaths(as_list(options.get("field"))),

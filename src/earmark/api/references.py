@@ -1,6 +1,5 @@
 """`--references`: a stored run's samples, with their truth taken from a corrected file."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +15,7 @@ from earmark.data.columns.unreferenced import MISSING
 from earmark.data.load import Dataset, column
 from earmark.data.readers import limits
 from earmark.data.samples import columns, from_stored, ids
-from earmark.errors import InputError
+from earmark.errors import ColumnError, InputError
 from earmark.tasks.base import Part
 from earmark.tasks.transcription.drafted import ORIGIN
 from earmark.text.prose import counted
@@ -41,18 +40,11 @@ def corrected(parts: Sequence[Part], file: str | Path, options: Mapping[str, Any
                 _with_truth(part, read(file, cast(PartOptions, own), (), audio=True), file)
             )
         except InputError as error:  # The file may be for another part of a suite.
-            errors.append(_without_flags(str(error), part.task.target))
+            errors.append(error.without_flags if isinstance(error, ColumnError) else str(error))
             found.append(part)
     if len(errors) == len(parts):
         raise InputError(f"--references: {errors[0]}")
     return found
-
-
-def _without_flags(message: str, target: str) -> str:
-    """The readers advise flags of `run`. Here the run's own hold, so the file has to change."""
-    rename = f"Rename the column that holds the references to {target!r}."
-    message = re.sub(r"(Name it|If it does, name it): --target .*", lambda _: rename, message)
-    return re.sub(r"Say which: --column \w+=NAME\.", "Remove or rename all but one.", message)
 
 
 def _is_from_review(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """A stored run's parts, with other settings or references that its replies still answer."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -12,17 +11,12 @@ from earmark.errors import InputError
 from earmark.tasks.base import Part
 from earmark.tasks.registry import make_task
 
-_STALE = re.compile(r"The references hold [\d,]+ tags? ")
-"""earmark 0.1 stored this note with the run. It is now written afresh at each scoring."""
-
 
 def rescored(
     parts: Sequence[Part], options: RescoreOptions, origin: Mapping[str, Any]
 ) -> list[Part]:
     notes: list[str] = []
-    samples = [
-        sample for part in parts if part.task.kind == "conversation" for sample in part.samples
-    ]
+    samples = [sample for part in parts if part.task.has_turns for sample in part.samples]
     reading = origin["arguments"][1] if "arguments" in origin else origin.get("reading", {})
     assumed = {"assume": reading.get("assume", {})}
     wanted = task_settings(cast(PartOptions, {**assumed, **options}), notes, samples)
@@ -34,10 +28,10 @@ def rescored(
     fresh = list(parts)
     if "references" in options:
         fresh = corrected(parts, options["references"], reading | options)
-    found = []
-    for old, part in zip(parts, fresh, strict=True):
-        kept = (note for note in part.notes if not _STALE.match(note))
-        found.append(replace(_with_settings(part, old, wanted), notes=(*kept, *notes)))
+    found = [
+        replace(_with_settings(part, old, wanted), notes=(*part.notes, *notes))
+        for old, part in zip(parts, fresh, strict=True)
+    ]
     return sliced(found, options)
 
 

@@ -163,7 +163,9 @@ def _truth(table: DataTable, target: str | None, optional: bool) -> str | None:
             advice = "Put each transcript in a .txt file beside its audio, or write a manifest."
             raise InputError(" ".join([f"{table.file}: no transcripts.", advice, *table.notes]))
         raise table.column_error(
-            f"there is no column {target!r} to score against", "Name it: --target COLUMN."
+            f"there is no column {target!r} to score against",
+            "Name it: --target COLUMN.",
+            rename_to=target,
         )
     if folder and not optional and "text" in table.columns and target in (None, "text"):
         if bare := [row["audio"] for row in table.rows if "text" not in row]:

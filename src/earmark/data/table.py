@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from earmark.data.columns.names import fold
 from earmark.data.storage.packed import PackedRows
-from earmark.errors import InputError
+from earmark.errors import ColumnError, InputError
 from earmark.filenames import escape_bytes, restore_bytes
 from earmark.text.segment import Segment
 
@@ -132,16 +132,24 @@ class DataTable:
             return InputError(f"{self.file}, row {number}: {cause}")
         return InputError(f"{self.file} (id {self.rows[index].get('id')!r}): {cause}")
 
-    def column_error(self, what: str, advice: str = "") -> InputError:
-        """An error that says which columns there are instead."""
-        has = listing((name for name in self.columns if name not in self.added), 30)
-        return InputError(f"{self.file}: {what}. Its columns are {has}. {advice}".rstrip())
+    def column_error(self, what: str, advice: str = "", *, rename_to: str = "") -> InputError:
+        """An error that says which columns there are instead.
 
-    def ambiguity_error(self, found: Iterable[str], ours: str) -> InputError:
+        Where the references are what is lacking, `rename_to` is the name that would be found.
+        """
+        has = listing((name for name in self.columns if name not in self.added), 30)
+        problem = f"{self.file}: {what}. Its columns are {has}."
+        rename = f"{problem} Rename the column that holds the references to {rename_to!r}."
+        return ColumnError(f"{problem} {advice}".rstrip(), rename if rename_to else "")
+
+    def ambiguity_error(self, found: Iterable[str], ours: str, meaning: str = "") -> InputError:
         """An error for several columns that fit one of ours."""
-        return InputError(
-            f"{self.file}: {listing(found)} could each be the column {ours!r}. "
-            f"Say which: --column {ours}=NAME."
+        problem = (
+            f"{self.file}: {listing(found)} could each {meaning or f'be the column {ours!r}'}."
+        )
+        return ColumnError(
+            f"{problem} Say which: --column {ours}=NAME.",
+            f"{problem} Remove or rename all but one.",
         )
 
 

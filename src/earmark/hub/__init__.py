@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from earmark.errors import InputError
 from earmark.filenames import escape_all, escape_bytes
 from earmark.hashing import digest
+from earmark.writing import write_file
 
 
 def cache_folder() -> Path:
@@ -79,11 +79,7 @@ def file_hash(file: Path) -> str:
 def _keep(note: Path, text: str) -> None:
     """Write a whole note or none. A cache that cannot be written costs only time."""
     with suppress(OSError, UnicodeError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=note.parent) as scratch:
-            draft = Path(scratch, note.name)
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(note)
+        write_file(note, [text.encode()])
 
 
 def _download(name: str, patterns: Sequence[str], revision: str | None) -> tuple[Path, bool]:

@@ -16,6 +16,7 @@ from huggingface_hub.utils import filter_repo_objects, tqdm  # type: ignore[attr
 
 from earmark.hub import transfer
 from earmark.hub.meter import Meter, announce
+from earmark.writing import write_file
 
 
 class _Hidden(tqdm):
@@ -77,8 +78,7 @@ def download(name: str, record: dict[str, Any], patterns: Sequence[str], revisio
         if not (folder / blob.file).is_symlink():  # Without links, the client made a copy.
             blob.path.unlink(missing_ok=True)
     if revision != commit:  # So that the branch is found without a network.
-        (root / "refs" / revision).parent.mkdir(parents=True, exist_ok=True)
-        (root / "refs" / revision).write_text(commit, encoding="utf-8")
+        write_file(root / "refs" / revision, [commit.encode()])
     return folder
 
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from earmark.audio.clip import Clip
 from earmark.errors import InputError, suggest
 from earmark.judge.blueprint import Blueprint, clip_request
 from earmark.judge.rubric import legend, quoted
@@ -14,11 +13,11 @@ from earmark.systems.base import (
     AnySystem,
     Call,
     Composite,
-    Message,
     Reply,
     Request,
     System,
     gather_replies,
+    with_clips,
 )
 
 JUDGES = ("trace", "transcript", "audio", "trace-short", "transcript-short")
@@ -44,13 +43,10 @@ class Reader(Composite):
             for b, c in zip(blueprints, clips, strict=True)
         )
         lines = (quoted(json.loads(reply.text)) for reply in measured)
-        messages = tuple(
-            Message(m.role, tuple(next(lines) if isinstance(p, Clip) else p for p in m.parts))
-            for m in request.messages
-        )
+        request = with_clips(request, lambda _: next(lines))
         told = legend(self.replies.fields, self.replies.meanings)
         instructions = f"{request.instructions or ''}\n\n{told}".strip()
-        asked = replace(request, messages=messages, instructions=instructions, language=None)
+        asked = replace(request, instructions=instructions, language=None)
         return await call(self.chat, asked)
 
 

@@ -87,14 +87,14 @@ def _why_not_applicable(name: str, system: AnySystem, part: Part) -> str | None:
         return f"it takes no audio. Try reference+{name} or whisper:base+{name}."
     if not system.reads and not part.task.transcription:
         return f"it only transcribes. For {part.task.kind}, add a language model: {name}+MODEL."
-    if part.task.kind == "latency" and any(leaf.paced for leaf in leaves(system)):
+    if part.task.measures_latency and any(leaf.paced for leaf in leaves(system)):
         return "it is sent audio in real time, so it has no latency to measure."
     if reason := support.why_unsupported(system, part.task.live_mode):
         return reason
     if isinstance(system, NoAudio) and not part.task.guessable:
         return "without the audio there is nothing to guess from."
     for leaf in leaves(system):
-        if isinstance(leaf, ReferenceSystem) and part.task.kind == "conversation":
+        if isinstance(leaf, ReferenceSystem) and part.task.has_turns:
             continue  # It gives the turns, which every recording has.
         if isinstance(leaf, ColumnSystem) and not any(
             leaf.column in s.fields for s in part.samples

@@ -23,6 +23,8 @@ from earmark.tasks.registry import stored_task
 FORMAT = 2
 _BATCH = 5000
 """Samples written in one transaction, for which other runs on the store have to wait."""
+_FORMAT_1_TAG_NOTE = "The references hold "
+"""How the note on tags starts in a run of earmark 0.1. Today it is written at each scoring."""
 _NO_ROLES = (
     "earmark 0.1 stored this run without its cascades' parts. So a control under a name of your "
     "own is ranked, and a shared transcript is priced at each use. Repeat the run's command, "
@@ -163,8 +165,10 @@ def _from_format_1(stored: dict[str, Any]) -> Trial:
     systems = {
         system: _profile_from_name(system, answers) for system, _, answers in stored["answers"]
     }
+    notes = [note for note in stored["notes"] if not note.startswith(_FORMAT_1_TAG_NOTE)]
     if any(profile.input != "audio" for profile in systems.values()):
-        stored = stored | {"notes": [*stored["notes"], _NO_ROLES]}
+        notes.append(_NO_ROLES)
+    stored = stored | {"notes": notes}
     trial, numbers = _trial(stored, stored["samples"], systems), count(1)
     for condition, digests in stored["audio"].items():
         trial.audio[condition][:] = digests

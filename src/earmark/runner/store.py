@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import orjson
@@ -73,6 +73,12 @@ _WITH_AUDIO = "LEFT JOIN audio ON audio = digest"
 
 class StoreError(EarmarkError):
     """The store cannot be read or written. What it already holds is whole."""
+
+
+class StoredReply(NamedTuple):
+    number: int
+    """Its number in the store. A dry run's placeholders have 0."""
+    reply: Reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,11 +146,11 @@ class Store:
         finally:
             self._database.rollback()
 
-    def reply(self, key: str, since: float = 0.0) -> tuple[int, Reply] | None:
-        """The newest reply under `key` with its number, if it arrived after `since`."""
+    def reply(self, key: str, since: float = 0.0) -> StoredReply | None:
+        """The newest reply under `key`, if it arrived after `since`."""
         query = f"SELECT {_REPLY} FROM replies {_WITH_AUDIO} WHERE key = ? AND created >= ?"
         row = self._row(query + " ORDER BY created DESC LIMIT 1", key, since)
-        return None if row is None else (row[0], self._decoded(*row))
+        return None if row is None else StoredReply(row[0], self._decoded(*row))
 
     def add_reply(self, key: str | None, system: str, reply: Reply) -> int:
         """Gives the reply's number. One without a key belongs to a run, and answers no request."""

@@ -3,7 +3,9 @@
 import re
 import tomllib
 from collections.abc import Collection, Iterable
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -223,19 +225,28 @@ class Suite:
 
 def read_suite(path: Path, protocol: str = "default") -> Suite:
     """Read and check a suite file. A mistake under any protocol is refused under all."""
-    key = Key(str(path))
+    suites = _parse(read_text(path), str(path))
+    if protocol not in suites:
+        raise Key(str(path)).fault(
+            f"there is no protocol {protocol!r}. {suggest(protocol, suites)}"
+        )
+    return deepcopy(suites[protocol])
+
+
+@lru_cache(maxsize=4)
+def _parse(text: str, file: str) -> dict[str, Suite]:
+    """The suite under each protocol. Several steps of one command read the same file."""
+    key = Key(file)
     try:
-        document = tomllib.loads(read_text(path))
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise key.fault(f"this is not valid TOML: {error}.") from error
     suites: dict[str, Suite] = {}
     for name, rules in PROTOCOLS.items():
-        place = Key(f"{path} (under `{rules.suite_table}`)") if rules.suite_table else key
+        place = Key(f"{file} (under `{rules.suite_table}`)") if rules.suite_table else key
         suites[name] = read(Suite, expand_shorthands(document, rules, key), place)
         _check(suites[name], place)
-    if protocol not in suites:
-        raise key.fault(f"there is no protocol {protocol!r}. {suggest(protocol, suites)}")
-    return suites[protocol]
+    return suites
 
 
 def _check(suite: Suite, key: Key) -> None:

@@ -92,23 +92,24 @@ class Request:
         return self.schema is not None or bool(self.choices)
 
 
-def with_clips(request: Request, change: Callable[[Clip], Clip | str]) -> Request:
-    """The request with something else in the place of each clip."""
-    messages = tuple(
-        replace(m, parts=tuple(p if isinstance(p, str) else change(p) for p in m.parts))
-        for m in request.messages
-    )
-    return replace(request, messages=messages)
+def with_clips(request: Request, new: Clip | str | Callable[[Clip], Clip | str]) -> Request:
+    """The request with each clip replaced: by `new`, or by what that function makes of the clip."""
+    change = new if callable(new) else lambda _: new
+    return _with_parts(request, lambda part: part if isinstance(part, str) else change(part))
 
 
 def with_term_order(request: Request, order: tuple[str, ...]) -> Request:
-    """The request with its key terms in another order, in a prompt that lists them too."""
+    """The request with its key terms in another order, also where a prompt lists them."""
     old, new = ", ".join(request.keywords), ", ".join(order)
-    messages = tuple(
-        replace(m, parts=tuple(p.replace(old, new) if isinstance(p, str) else p for p in m.parts))
-        for m in request.messages
+    return _with_parts(
+        replace(request, keywords=order),
+        lambda part: part.replace(old, new) if isinstance(part, str) else part,
     )
-    return replace(request, messages=messages, keywords=order)
+
+
+def _with_parts(request: Request, change: Callable[[str | Clip], str | Clip]) -> Request:
+    messages = (replace(m, parts=tuple(map(change, m.parts))) for m in request.messages)
+    return replace(request, messages=tuple(messages))
 
 
 @dataclass(frozen=True, slots=True)

@@ -123,6 +123,10 @@ class Task(ABC):
     """A sample is a pair of spoken replies. It has no length of its own, and is priced whole."""
     spoken: ClassVar[bool] = False
     """Its replies are speech for a judge to compare, and a sample may be text alone."""
+    has_turns: ClassVar[bool] = False
+    """A reference is a recording's turns, with their speakers and times, and so is a reply."""
+    measures_latency: ClassVar[bool] = False
+    """Its figures are the times of the requests, so a system that has none cannot do it."""
     sliced_by_language: ClassVar[bool] = False
     """Data in several languages is sliced by them, even without `--by`."""
     item_columns: ClassVar[tuple[str, ...]] = ()

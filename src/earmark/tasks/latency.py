@@ -33,6 +33,7 @@ class Latency(Task):
     """Calls are made one at a time. There is no truth; a row's `reply_words` asks for a length."""
 
     kind: ClassVar[str] = "latency"
+    measures_latency: ClassVar[bool] = True
     transcription: ClassVar[bool] = True
     item_columns: ClassVar[tuple[str, ...]] = ("seconds", "words")
 

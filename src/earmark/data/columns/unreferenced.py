@@ -41,6 +41,7 @@ def without_column(table: DataTable, target: str, outputs: Collection[str], decl
                 "references",
                 f"If it does, name it: --target {shlex.quote(likely[0])}. "
                 f"If there are no references, say so: --column {target}=",
+                rename_to=target,
             )
         note = f"{table.file} has no column of references. Its columns are {listing(own, 30)}."
         table.notes.append(note + " If one holds them, name it with --target." * bool(spare))

@@ -136,7 +136,9 @@ def _turns(table: DataTable, column: str | None, options: ReadOptions) -> list[T
         return _estimated(table)
     for index, turns in enumerate(each):
         if turns is None and not column:
-            raise table.column_error("there is no column of turns", "Name it: --target COLUMN.")
+            raise table.column_error(
+                "there is no column of turns", "Name it: --target COLUMN.", rename_to="turns"
+            )
         if turns is None:
             raise table.fault(
                 index,

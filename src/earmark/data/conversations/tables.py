@@ -15,7 +15,6 @@ from earmark.data.readers.options import ReadOptions
 from earmark.data.readers.transcripts.turn_rows import keys_of, read_turn
 from earmark.data.readers.vendors.vendor_turns import is_result
 from earmark.data.table import DataTable, Row, brief, columns_of, listing, locate, suffix_of
-from earmark.errors import InputError
 from earmark.text.dialogue import read_turns
 from earmark.text.segment import Segment
 
@@ -213,10 +212,7 @@ def _recordings(table: DataTable, by_id: bool) -> list[str] | None:
     found = [column for name in _RECORDINGS.split() if (column := table.find(name))]
     each = [list(map(as_name, table.values(column))) for column in found]
     if len({len(set(names)) for names in each}) > 1:
-        raise InputError(
-            f"{table.file}: {listing(found)} could each name a turn's recording. "
-            "Say which: --column id=NAME."
-        )
+        raise table.ambiguity_error(found, "id", "name a turn's recording")
     if each:
         return each[0]
     if all(isinstance(path, str) for path in table.values("audio")):

@@ -1,6 +1,5 @@
 """Where fetched data is kept. Names are hashes, so that no remote path decides a local one."""
 
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ import orjson
 from earmark.errors import InputError
 from earmark.hashing import digest
 from earmark.hub import cache_folder
+from earmark.writing import write_file
 
 
 def path_for(name: str, *key: object) -> Path:
@@ -20,15 +20,8 @@ def path_for(name: str, *key: object) -> Path:
 
 def write(path: Path, pieces: Iterable[bytes]) -> None:
     """Write a file that other threads and processes see either whole or not at all."""
-    draft = path.with_name(f"{uuid.uuid4().hex}.part")
     with writing(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.writelines(pieces)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_file(path, pieces, sync=False)
 
 
 @contextmanager

@@ -30,18 +30,18 @@ class Cluster:
 
     def __init__(self, ray: Any, ending: ExitStack) -> None:
         self._ending = ending
-        self._places = []
+        self._workers = []
         for cpus, gpus in shares([node["Resources"] for node in ray.nodes() if node["Alive"]]):
             variables = ALLOCATOR | {"EARMARK_CORES": str(max(cpus, 1))}
             options = {"num_cpus": cpus, "num_gpus": gpus, "runtime_env": {"env_vars": variables}}
             actor = ray.remote(max_restarts=-1, **options)(Actor).remote()
             ending.callback(ray.kill, actor)
             # Enough calls for one batch at work and one waiting. More would idle faster actors.
-            self._places.append(Worker(actor, depth=64 if gpus else 16 * cpus))
+            self._workers.append(Worker(actor, depth=64 if gpus else 16 * cpus))
 
-    async def spread(self, system: System) -> System:
+    def remote(self, system: System) -> System:
         """The same system, with its calls made in the actors."""
-        return RaySystem(system, self._places)
+        return RaySystem(system, self._workers)
 
     def close(self) -> None:
         self._ending.close()

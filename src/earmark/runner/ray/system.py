@@ -42,13 +42,13 @@ class RaySystem(System):
 
     local = True
 
-    def __init__(self, system: System, places: Sequence[Worker]) -> None:
+    def __init__(self, system: System, workers: Sequence[Worker]) -> None:
         self._system = system
         self._identity = digest(system.identity())
-        self._depths = {place: min(place.depth, system.concurrency) for place in places}
+        self._depths = {worker: min(worker.depth, system.concurrency) for worker in workers}
         self.hears, self.reads = system.hears, system.reads
         self.concurrency = sum(self._depths.values())
-        self._calls = dict.fromkeys(places, 0)
+        self._calls = dict.fromkeys(workers, 0)
         self._opening: dict[Worker, asyncio.Task[None]] = {}
         self._ready: set[Worker] = set()
         self._refusal: EarmarkError | None = None
@@ -62,14 +62,14 @@ class RaySystem(System):
 
     async def open(self) -> None:
         """Return once one actor is ready. The others join in when they are."""
-        for place in self._depths:
-            self._reopen(place)
-        await self._free_place()
+        for worker in self._depths:
+            self._reopen(worker)
+        await self._free_worker()
 
     async def close(self) -> None:
         for task in self._opening.values():
             task.cancel()
-        closing = [place.actor.close.remote(self._identity) for place in self._ready]
+        closing = [worker.actor.close.remote(self._identity) for worker in self._ready]
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*closing, return_exceptions=True), 2)
 
@@ -77,10 +77,10 @@ class RaySystem(System):
         import ray
 
         request = await asyncio.to_thread(with_clips, request, portable)
-        place = await self._free_place()
-        self._calls[place] += 1
+        worker = await self._free_worker()
+        self._calls[worker] += 1
         try:
-            call = place.actor.reply.remote(self._identity, request)
+            call = worker.actor.reply.remote(self._identity, request)
             answer: Reply | EarmarkError | None = await call
         except asyncio.CancelledError:
             ray.cancel(call)
@@ -90,20 +90,20 @@ class RaySystem(System):
         except ray.exceptions.RayError:
             answer = None
         finally:
-            self._calls[place] -= 1
+            self._calls[worker] -= 1
             self._changed.set()
         if answer is None:
-            self._reopen(place)
+            self._reopen(worker)
             raise RetryError("its Ray worker died")
         if isinstance(answer, EarmarkError):
             raise answer
         return answer
 
-    async def _free_place(self) -> Worker:
+    async def _free_worker(self) -> Worker:
         while True:
-            free = [place for place in self._ready if self._calls[place] < self._depths[place]]
+            free = [worker for worker in self._ready if self._calls[worker] < self._depths[worker]]
             if free:
-                return min(free, key=lambda place: self._calls[place] / self._depths[place])
+                return min(free, key=lambda worker: self._calls[worker] / self._depths[worker])
             # The actors that have not answered may never get a node, so they are not waited for.
             if self._refusal and not self._ready:
                 raise self._refusal
@@ -115,20 +115,20 @@ class RaySystem(System):
             except TimeoutError:
                 raise StopError(f"No Ray worker was ready in {_READY_SECONDS:g} s.") from None
 
-    def _reopen(self, place: Worker) -> None:
-        if place in self._ready or place not in self._opening:
-            self._ready.discard(place)
-            self._opening[place] = asyncio.create_task(self._open(place))
+    def _reopen(self, worker: Worker) -> None:
+        if worker in self._ready or worker not in self._opening:
+            self._ready.discard(worker)
+            self._opening[worker] = asyncio.create_task(self._open(worker))
 
-    async def _open(self, place: Worker) -> None:
+    async def _open(self, worker: Worker) -> None:
         # With retries, Ray holds this call until the actor has a node and has started.
-        method = place.actor.open.options(max_task_retries=_MOST_DEATHS)
+        method = worker.actor.open.options(max_task_retries=_MOST_DEATHS)
         try:
             refusal = await method.remote(self._identity, self._system, __version__)
         except Exception as error:
             refusal = StopError(f"It could not be opened in a Ray worker: {_last_line(error)}")
         if refusal is None:
-            self._ready.add(place)
+            self._ready.add(worker)
         else:
             self._refusal = refusal
         self._changed.set()

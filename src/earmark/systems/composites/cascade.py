@@ -59,17 +59,19 @@ class Cascade(Composite):
         quote = _quote if prompted and not conversing else str
         if not request.clips and listens(self.first):
             return await call(self.second, request)  # A written prompt needs no transcript.
-        heard: dict[int, str] = {}
+        transcripts: dict[int, str] = {}
         # Data without audio can still be read by the text control.
         for clip in request.clips or (None,):
-            if id(clip) not in heard:
+            if id(clip) not in transcripts:
                 reply = await call(self.first, transcription_request(clip, request))
-                heard[id(clip)] = visible(reply.text).strip()
-        messages = list(with_clips(request, lambda clip: quote(heard[id(clip)])).messages)
+                transcripts[id(clip)] = visible(reply.text).strip()
+        messages = list(with_clips(request, lambda clip: quote(transcripts[id(clip)])).messages)
         if not request.clips:
-            messages[0] = replace(messages[0], parts=(quote(heard[id(None)]), *messages[0].parts))
-        reply = await call(self.second, _as_text(request, messages))
-        return replace(reply, heard="\n".join(heard.values()))
+            messages[0] = replace(
+                messages[0], parts=(quote(transcripts[id(None)]), *messages[0].parts)
+            )
+        reply = await call(self.second, _as_text(replace(request, messages=tuple(messages))))
+        return replace(reply, heard="\n".join(transcripts.values()))
 
 
 class Voiced(Composite):
@@ -119,8 +121,7 @@ class NoAudio(Composite):
 
     async def compose(self, request: Request, call: Call) -> Reply:
         note = "The recording is not available. Give your best answer all the same."
-        messages = list(with_clips(request, lambda _: note).messages)
-        return await call(self.second, _as_text(request, messages))
+        return await call(self.second, _as_text(with_clips(request, note)))
 
 
 def leaves(system: AnySystem) -> Iterator[System]:
@@ -150,7 +151,5 @@ def _quote(transcript: str) -> str:
     return f"The recording is given as its transcript:\n<transcript>{fenced}</transcript>"
 
 
-def _as_text(request: Request, messages: list[Message]) -> Request:
-    return replace(
-        request, messages=tuple(messages), language=None, keywords=(), transcription=False
-    )
+def _as_text(request: Request) -> Request:
+    return replace(request, language=None, keywords=(), transcription=False)

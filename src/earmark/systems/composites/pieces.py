@@ -1,6 +1,7 @@
 """Long audio, transcribed in pieces by a system that hears a limited window."""
 
 import asyncio
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -83,7 +84,7 @@ class InPieces(Composite):
     async def compose(self, request: Request, call: Call) -> Reply:
         pieces = await asyncio.to_thread(cut, request.clips[0], self.longest, self.skip_dead_air)
         replies = await gather_replies(
-            call(self.system, _about(piece, request)) for piece in pieces
+            call(self.system, with_clips(request, piece.clip)) for piece in pieces
         )
         if len(pieces) == 1 and pieces[0].clip is request.clips[0]:
             return replies[0]
@@ -97,6 +98,12 @@ class InPieces(Composite):
             events=tuple(_events(pieces, replies)),
             extra={"pieces": extras} if any(extras := [reply.extra for reply in replies]) else {},
         )
+
+
+def needs_pieces(system: System, request: Request, seconds: float) -> bool:
+    """Whether so much audio is too long for one request. A piece may be over by a rounding."""
+    whole = request.transcription and not request.live
+    return whole and seconds > (system.longest_for(request) or math.inf) + 1e-6
 
 
 def cut(clip: Clip, longest: float, skip_dead_air: bool) -> list[AudioPiece]:
@@ -130,10 +137,6 @@ def resampled(request: Request, rate: int) -> Request:
 def joined(texts: Sequence[str]) -> str:
     """The pieces' transcripts as one."""
     return " ".join(stripped for text in texts if (stripped := text.strip()))
-
-
-def _about(piece: AudioPiece, whole: Request) -> Request:
-    return with_clips(whole, lambda _: piece.clip)
 
 
 def _segments(

@@ -50,7 +50,7 @@ class BehindVad(Composite):
         found = [Event(round(time, 4), kind) for kind, time in marks.items() if time is not None]
         asked, replies, ready = replace(request, live=None, timed=True), [], 0.0
         for turn, clip in turns:
-            replies.append(reply := await call(self.system, _about(clip, asked)))
+            replies.append(reply := await call(self.system, with_clips(asked, clip)))
             if reply.latency is None:
                 raise CallError("its reply has no time, so its delay is not known.")
             ready = max(ready, close if turn.noticed is None else turn.noticed) + reply.latency
@@ -65,10 +65,6 @@ class BehindVad(Composite):
             seconds=seconds,
             events=tuple(found),
         )
-
-
-def _about(clip: Clip, request: Request) -> Request:
-    return with_clips(request, lambda _: clip)
 
 
 def _turns(clip: Clip, live: Live) -> tuple[list[tuple[Utterance, Clip]], float]:

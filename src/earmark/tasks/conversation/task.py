@@ -54,6 +54,7 @@ class Conversation(Task):
     """A recording is a sample. Each metric is counted where both sides hold what it needs."""
 
     kind: ClassVar[str] = "conversation"
+    has_turns: ClassVar[bool] = True
     transcription: ClassVar[bool] = True
     sliced_by_language: ClassVar[bool] = True
     metric_names: ClassVar[Mapping[str, str]] = {k: d.name for k, d in DEFINITIONS.items()}

@@ -25,6 +25,11 @@ from earmark.systems.constraints import unconstrained
 from earmark.systems.hosted.base import Hosted, check_positive
 from earmark.systems.hosted.bases import response_format
 from earmark.systems.hosted.sound import Sound
+from earmark.systems.hosted.token_estimates import (
+    TRANSCRIPT_TOKENS_A_SECOND,
+    audio_tokens,
+    text_tokens,
+)
 from earmark.systems.hosted.transport.wire import json_body, merged
 from earmark.text.language import english_name, primary
 
@@ -115,24 +120,20 @@ class ChatService(Hosted):
     def settings(self) -> Mapping[str, Any]:
         return {"max_tokens": self.max_tokens}
 
-    def most_audio_tokens(self, seconds: float) -> int:
-        return math.ceil(2 * self.audio_tokens_a_second * (seconds + 1))
-
     def estimate(self, request: Request, *, most: bool = False) -> Usage:
         seconds = super().estimate(request, most=most).seconds
         parts = [request.instructions or "", *(p for m in conversation(request) for p in m.parts)]
         size = sum(len(part.encode(errors="replace")) for part in parts if isinstance(part, str))
+        text = text_tokens(size, most=most)
+        audio = audio_tokens(request.clips, self.audio_tokens_a_second, most=most)
         if most:
-            # No token is shorter than a byte. A schema or a tool in `extra` is read too.
-            text = size + len(json_body(dict(self.extra)).data)
+            text += len(json_body(dict(self.extra)).data)  # A schema or a tool in it is read too.
             text += _TEMPLATE_TOKENS + _PART_TOKENS * len(parts)
             if request.constrained:
                 text += _SCHEMA_TOKENS + len(json_body(response_format.schema_for(request)).data)
-            audio = sum(self.most_audio_tokens(clip.seconds()) for clip in request.clips)
             return Usage(seconds, text, audio, self.max_tokens)
-        written = math.ceil(4 * seconds) if request.transcription else 64
-        audio = math.ceil(self.audio_tokens_a_second * seconds)
-        return Usage(seconds, 10 + size // 4, audio, min(written, self.max_tokens))
+        written = math.ceil(TRANSCRIPT_TOKENS_A_SECOND * seconds) if request.transcription else 64
+        return Usage(seconds, 10 + text, audio, min(written, self.max_tokens))
 
     async def converse(
         self,

@@ -1,6 +1,5 @@
 """What speech-to-speech services share: a session on a WebSocket, for one prompt and its reply."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,8 +9,9 @@ from earmark.errors import InputError
 from earmark.systems.base import CallError, Event, Reply, Request, RetryError, StopError, Usage
 from earmark.systems.hosted.base import Hosted, check_positive
 from earmark.systems.hosted.bases.chat import conversation
-from earmark.systems.hosted.bases.spoken_draft import SpokenDraft, with_speech
+from earmark.systems.hosted.bases.spoken_draft import SpokenDraft
 from earmark.systems.hosted.sound import Sound
+from earmark.systems.hosted.token_estimates import audio_tokens, text_tokens, with_speech_tokens
 from earmark.systems.hosted.transport.failure import ClosedError, FailedResponse
 from earmark.systems.hosted.transport.wire import json_body
 
@@ -64,13 +64,16 @@ class SpeechToSpeech(Hosted):
         seconds = super().estimate(request, most=most).seconds
         texts = [request.instructions or "", *(m.text for m in conversation(request))]
         size = sum(len(text.encode(errors="replace")) for text in texts)
-        audio = math.ceil(self.audio_tokens_a_second * seconds)
-        if most:  # No token is shorter than a byte.
-            size += len(json_body(dict(self.extra)).data)
-            usage = Usage(seconds, _MOST_HIDDEN_TOKENS + size, 2 * audio, self.max_tokens)
+        text = text_tokens(size, most=most)
+        audio = audio_tokens(request.clips, self.audio_tokens_a_second, most=most)
+        if most:
+            text += len(json_body(dict(self.extra)).data)
+            usage = Usage(seconds, _MOST_HIDDEN_TOKENS + text, audio, self.max_tokens)
         else:
-            usage = Usage(seconds, _USUAL_HIDDEN_TOKENS + size // 4, audio, 64)
-        return with_speech(usage, self.max_tokens, most=most) if self.aloud(request) else usage
+            usage = Usage(seconds, _USUAL_HIDDEN_TOKENS + text, audio, 64)
+        if not self.aloud(request):
+            return usage
+        return with_speech_tokens(usage, self.max_tokens, most=most)
 
     def aloud(self, request: Request) -> bool:
         """Whether the service will speak its reply."""

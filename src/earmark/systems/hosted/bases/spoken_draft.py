@@ -11,10 +11,6 @@ from earmark.systems.base import Event, GarbledError, Reply, Usage
 from earmark.systems.hosted.bases.chat import ReplyDraft
 from earmark.systems.hosted.transport.wire import find
 
-# OpenAI counts 20 tokens for a second of its own speech, and Google 25.
-TOKENS_A_SECOND = 25
-_USUAL_SECONDS = 20
-
 
 @dataclass(slots=True)
 class SpokenDraft(ReplyDraft):
@@ -71,9 +67,3 @@ def take_audio(holder: Any, name: str) -> bytes:
         return base64.b64decode(holder.pop(name), validate=True)
     except ValueError:
         raise GarbledError("A piece of the reply's audio is not base64.") from None
-
-
-def with_speech(usage: Usage, max_tokens: int, *, most: bool) -> Usage:
-    """An estimate for a written reply, with the audio that speaking it adds."""
-    usual = min(_USUAL_SECONDS * TOKENS_A_SECOND, max_tokens)
-    return replace(usage, output_audio_tokens=max_tokens if most else usual)

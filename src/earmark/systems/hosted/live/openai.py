@@ -12,6 +12,7 @@ from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming, milliseconds
 from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session
 from earmark.systems.hosted.prices import Price, list_price
+from earmark.systems.hosted.token_estimates import text_tokens, with_transcriber_tokens
 from earmark.systems.hosted.transport.wire import amount, count, find, merged, need, two_letters
 from earmark.systems.hosted.vendors.openai.base import OpenAICompatible
 from earmark.systems.live.options import Live, TurnSetting
@@ -162,13 +163,10 @@ class OpenAILive(Streaming, OpenAICompatible):
     def estimate(self, request: Request, *, most: bool = False) -> Usage:
         """With tokens, for the models that are billed by them. Each turn is sent the prompt."""
         usage = super().estimate(request, most=most)
-        seconds, prompt = usage.seconds, len(f"{self.terms(request)}{self.extra}".encode())
-        if most:
-            tokens = (256 + prompt) * seconds, 64 * seconds, max(2048, 16 * seconds)
-        else:
-            tokens = prompt / 4, 17 * seconds, 4 * seconds
-        text, audio, output = map(math.ceil, tokens)
-        return replace(usage, input_tokens=text, audio_tokens=audio, output_tokens=output)
+        prompt = text_tokens(len(f"{self.terms(request)}{self.extra}".encode()), most=most)
+        if most:  # There may be a turn in every second.
+            prompt = math.ceil((256 + prompt) * usage.seconds)
+        return with_transcriber_tokens(usage, prompt, most=most)
 
     def term_rules(self) -> TermRules:
         if self.model.startswith("gpt-realtime-whisper"):

@@ -6,7 +6,7 @@ from earmark.systems.base import Request
 from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming
 from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, span_of
-from earmark.systems.hosted.transport.wire import find, merged, need
+from earmark.systems.hosted.transport.wire import bearer, find, merged, need
 from earmark.systems.hosted.vendors.speechmatics import (
     Speechmatics,
     is_multilingual,
@@ -86,7 +86,7 @@ class SpeechmaticsLive(Streaming):
         return not (chosen or is_multilingual(self.model))
 
     def headers(self, key: str) -> dict[str, str]:
-        return {"Authorization": f"Bearer {key}"} if key else {}
+        return bearer(key)
 
     def term_rules(self) -> TermRules:
         return rules_for(self.model)

@@ -40,11 +40,6 @@ class Speechmatics(JobService):
     no_money = "entitlement check failed"
     no_speech = "no speech found"
 
-    @property
-    def multilingual(self) -> bool:
-        """It takes a language as a hint only, and no key terms."""
-        return is_multilingual(self.model)
-
     def term_rules(self) -> TermRules:
         return rules_for(self.model)
 
@@ -55,10 +50,11 @@ class Speechmatics(JobService):
     def config(self, request: Request) -> Mapping[str, Any]:
         """The `transcription_config`, with the user's own on top."""
         language, terms = language_pack(request.language), self.term_rules().fit(request.keywords)
+        multilingual = is_multilingual(self.model)
         config = {
             "model": self.model,
-            "language": "multi" if self.multilingual else language or "auto",
-            "language_hints": [language] if self.multilingual and language else None,
+            "language": "multi" if multilingual else language or "auto",
+            "language_hints": [language] if multilingual and language else None,
             "additional_vocab": [{"content": term} for term in terms] or None,
             "diarization": "speaker" if request.speakers else None,
         }
@@ -105,6 +101,7 @@ class Speechmatics(JobService):
 
 
 def is_multilingual(model: str) -> bool:
+    """Such a model takes a language as a hint only, and no key terms."""
     return model.startswith("melia")
 
 

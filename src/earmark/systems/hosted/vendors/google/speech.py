@@ -17,7 +17,7 @@ from earmark.systems.hosted.segments import result_text, result_words
 from earmark.systems.hosted.sound import Sound
 from earmark.systems.hosted.transport.endpoint import region_of
 from earmark.systems.hosted.transport.failure import FailedResponse
-from earmark.systems.hosted.transport.wire import find, json_body, merged
+from earmark.systems.hosted.transport.wire import bearer, find, json_body, merged
 
 _SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 _LOCALES = """
@@ -65,7 +65,7 @@ class GoogleSpeech(CloudService):
         return f"https://{self.location}-speech.googleapis.com"
 
     def headers(self, key: str) -> Mapping[str, str]:
-        return {"Authorization": f"Bearer {key}"} if key else {}
+        return bearer(key)
 
     def find_credentials(self) -> None:
         transport = require("google.auth.transport.requests", "google", "Signing in to Google")

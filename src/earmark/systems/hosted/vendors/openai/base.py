@@ -8,6 +8,7 @@ from earmark.errors import InputError, suggest
 from earmark.systems.hosted.base import Hosted, check_positive
 from earmark.systems.hosted.prices import Price, list_price
 from earmark.systems.hosted.transport.failure import FailedResponse
+from earmark.systems.hosted.transport.wire import bearer
 
 _MAKERS = {"api.openai.com": "openai", "api.groq.com": "groq", "api.mistral.ai": "mistral"}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -51,7 +52,7 @@ class OpenAICompatible(Hosted):
         return self.maker or ("openai" if self.price == "list" or not self.base_url else None)
 
     def headers(self, key: str) -> Mapping[str, str]:
-        return {"Authorization": f"Bearer {key}"} if key else {}
+        return bearer(key)
 
     def spelled(self, voice: str) -> str | dict[str, str]:
         """A voice as a request names it. OpenAI takes a custom voice by its id, in a table."""

@@ -23,9 +23,10 @@ from earmark.systems.base import (
 )
 from earmark.systems.hosted.bases import response_format
 from earmark.systems.hosted.bases.chat import BlockedError, ChatService, ReplyDraft, conversation
-from earmark.systems.hosted.bases.spoken_draft import SpokenDraft, with_speech
+from earmark.systems.hosted.bases.spoken_draft import SpokenDraft
 from earmark.systems.hosted.prices import Price
 from earmark.systems.hosted.sound import SHORTEST, Sound, prepare, too_long
+from earmark.systems.hosted.token_estimates import with_speech_tokens
 from earmark.systems.hosted.transport.failure import FailedResponse
 from earmark.systems.hosted.transport.wire import count, find, need
 from earmark.systems.hosted.vendors.openai.base import OpenAICompatible
@@ -80,13 +81,11 @@ class OpenAIChat(OpenAICompatible, ChatService):
     def estimate(self, request: Request, *, most: bool = False) -> Usage:
         sent = _with_blank(request) if self._lacks_audio(request) else request
         usage = super().estimate(sent, most=most)
-        return with_speech(usage, self.max_tokens, most=most) if request.speech else usage
-
-    def most_audio_tokens(self, seconds: float) -> int:
-        if self.dialect == "openai":
-            return super().most_audio_tokens(seconds)
-        # Open models pad to whole windows of 30 seconds, and a Whisper encoder makes 1,500 of each.
-        return 1500 * math.ceil((seconds + 1) / 30)
+        if most and self.dialect != "openai":
+            # Open models pad to whole windows of 30 s, and a Whisper encoder makes 1,500 of each.
+            windows = sum(math.ceil((clip.seconds() + 1) / 30) for clip in sent.clips)
+            usage = replace(usage, audio_tokens=1500 * windows)
+        return with_speech_tokens(usage, self.max_tokens, most=most) if request.speech else usage
 
     def diagnose(self, failure: FailedResponse) -> CallError:
         if failure.says(_DEAF):

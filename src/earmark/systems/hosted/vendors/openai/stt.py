@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from earmark.errors import InputError
@@ -12,6 +12,7 @@ from earmark.systems.hosted.base import check_positive
 from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.segments import read_segments
 from earmark.systems.hosted.sound import Sound, seconds_within
+from earmark.systems.hosted.token_estimates import text_tokens, with_transcriber_tokens
 from earmark.systems.hosted.transport.failure import FailedResponse
 from earmark.systems.hosted.transport.wire import amount, count, find, form_body, need, two_letters
 from earmark.systems.hosted.vendors.openai.base import OpenAICompatible
@@ -96,12 +97,8 @@ class OpenAITranscriber(OpenAICompatible):
     def estimate(self, request: Request, *, most: bool = False) -> Usage:
         """With tokens, for the models that are billed by them. The endpoint has no `max_tokens`."""
         usage = super().estimate(request, most=most)
-        seconds, hints = usage.seconds, len(f"{self._hints(request)}{self.extra}".encode())
-        if most:
-            text, audio, output = 256 + hints, int(64 * seconds), max(2048, int(16 * seconds))
-        else:
-            text, audio, output = hints // 4, math.ceil(17 * seconds), math.ceil(4 * seconds)
-        return replace(usage, input_tokens=text, audio_tokens=audio, output_tokens=output)
+        hints = text_tokens(len(f"{self._hints(request)}{self.extra}".encode()), most=most)
+        return with_transcriber_tokens(usage, 256 + hints if most else hints, most=most)
 
     async def call(self, request: Request, sounds: list[Sound]) -> Reply:
         fields = {"model": self.model, "temperature": self.temperature, **self._hints(request)}

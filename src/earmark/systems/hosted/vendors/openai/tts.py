@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from earmark.systems.base import CallError, GarbledError, Reply, Request, RetryError, Usage
-from earmark.systems.hosted.bases.spoken_draft import TOKENS_A_SECOND, take_audio
+from earmark.systems.hosted.bases.spoken_draft import take_audio
 from earmark.systems.hosted.sound import Sound
+from earmark.systems.hosted.token_estimates import SPEECH_TOKENS_A_SECOND, text_tokens
 from earmark.systems.hosted.transport.wire import count, find, json_body, merged
 from earmark.systems.hosted.vendors.openai.base import OpenAICompatible
 
@@ -44,8 +45,8 @@ class OpenAIVoice(OpenAICompatible):
         seconds = len(body["input"].encode(errors="replace")) / _BYTES_A_SECOND
         read = len(json_body(body).data)
         # The endpoint takes no limit on its reply, so the most is a very slow reading.
-        spoken = math.ceil(TOKENS_A_SECOND * (10 + 8 * seconds if most else seconds))
-        return Usage(0, read if most else read // 4, 0, 0, spoken, len(body["input"]))
+        spoken = math.ceil(SPEECH_TOKENS_A_SECOND * (10 + 8 * seconds if most else seconds))
+        return Usage(0, text_tokens(read, most=most), 0, 0, spoken, len(body["input"]))
 
     async def call(self, request: Request, sounds: list[Sound]) -> Reply:
         body, wav = self._body(request), bytearray()
