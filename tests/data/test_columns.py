@@ -8,7 +8,8 @@ import pytest
 
 from earmark.audio.clip import Waveform
 from earmark.audio.files import WaveClip
-from earmark.data.load import column, load
+from earmark.data.load import load
+from earmark.data.samples import find_column
 from earmark.errors import InputError
 from tests.support import write_jsonl
 
@@ -27,9 +28,9 @@ def test_usual_names_are_recognised_and_others_kept():
     sample = first(row, target="text")
     assert (sample.id, sample.language) == ("u", "en-US")
     assert sample.fields.items() >= {"text": "hi", "speaker": "7", "My Note": "x"}.items()
-    assert column([sample], "my_note") == "My Note"
+    assert find_column([sample], "my_note") == "My Note"
     with pytest.raises(InputError, match=r"no column 'speeker'\. Did you mean 'speaker'"):
-        column([sample], "speeker")
+        find_column([sample], "speeker")
 
 
 def test_two_columns_that_fit_are_an_error_until_one_is_named():

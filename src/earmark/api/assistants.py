@@ -25,7 +25,7 @@ from earmark.judge.pairs import prompt_hash
 from earmark.judge.speak import Speak, leading_silence
 from earmark.runner.record import Answer, Trial
 from earmark.systems.base import AnySystem
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 from earmark.writing import can_write, write_output
 
 _USUAL_SECONDS = 10.0

@@ -15,8 +15,8 @@ from earmark.api.new_manifest import (
 )
 from earmark.api.options import SEED, ChoicesOptions, checked_options
 from earmark.data.columns.names import PLACES, fold
-from earmark.data.load import column
 from earmark.data.sample import Sample
+from earmark.data.samples import find_column
 from earmark.data.sampling import take
 from earmark.errors import InputError, UnreadableAudioError
 from earmark.runner.settings import Progress
@@ -62,7 +62,7 @@ def choices(
     writer = None if system is None else ItemWriter(system, settings, made)
     dataset = read_dataset(data, given.get("columns"), target)
     made.notes += dataset.notes
-    target = column(dataset.samples, target)
+    target = find_column(dataset.samples, target)
     prompts.check(question, dataset.samples)
     every = {sample: _item(sample, target, question) for sample in dataset.samples}
 

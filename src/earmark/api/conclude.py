@@ -13,7 +13,7 @@ from earmark.report.report import Report
 from earmark.report.result.build import build
 from earmark.report.verdict.unreferenced import add_next_step
 from earmark.runner.record import Record
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 
 def with_criteria(

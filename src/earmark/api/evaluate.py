@@ -20,7 +20,7 @@ from earmark.systems.composites.cascade import leaves
 from earmark.systems.composites.speaker_notes import speaker_notes
 from earmark.systems.hosted.notes import language_notes, notes
 from earmark.systems.registry import resolve
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 from earmark.tasks.transcribe import Transcribe
 from earmark.tasks.transcription.live_figures import TIMINGS
 

@@ -21,7 +21,7 @@ from earmark.filenames import escape_bytes
 from earmark.suites import catalog
 from earmark.suites.downloads import announce
 from earmark.suites.stimuli.base import credits
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 from earmark.writing import write_output
 
 

@@ -41,7 +41,7 @@ from earmark.suites.build import build
 from earmark.suites.catalog import is_suite
 from earmark.suites.downloads import announce
 from earmark.systems.base import AnySystem
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 from earmark.tasks.registry import make_task
 from earmark.writing import write_output
 

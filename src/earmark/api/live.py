@@ -14,7 +14,7 @@ from earmark.runner.settings import Settings
 from earmark.systems.base import AnySystem, CallError, Message, Reply, Request
 from earmark.systems.live.speech_finder import SpeechFinder
 from earmark.systems.live.support import check_end_of_turn
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 from earmark.tasks.transcription.live_figures import SPAN
 
 _COLUMNS = ("speech_start", "speech_end")

@@ -8,17 +8,19 @@ from typing import Any
 from earmark.api.options import SEED, Data, PartOptions, ScoringOptions, as_list
 from earmark.audio.clip import Clean, Clip, Condition
 from earmark.data.chunks import join_chunks
-from earmark.data.load import Dataset, column, load
+from earmark.data.load import Dataset, load
 from earmark.data.readers.options import ReadOptions
 from earmark.data.readers.vendors.field_paths import FieldPaths
 from earmark.data.regions import read_regions
 from earmark.data.sample import Sample
+from earmark.data.samples import find_column
 from earmark.data.sampling import take
 from earmark.data.terms import read_replacements, read_terms
 from earmark.errors import InputError
 from earmark.filenames import escape_bytes
 from earmark.protocols import protocol_named
-from earmark.tasks.base import Part, Task
+from earmark.tasks.base import Task
+from earmark.tasks.part import Part
 from earmark.tasks.registry import make_task, task_class
 
 _HERE = Path()
@@ -110,7 +112,7 @@ def make_part(dataset: Dataset, options: PartOptions) -> Part:
     notes = list(dataset.notes)
     settings = task_settings(options, notes, dataset.samples)
     if target := options.get("target") or task_class(kind).target:
-        settings["target"] = column(dataset.samples, target)
+        settings["target"] = find_column(dataset.samples, target)
     if "protocol" in options:
         settings["protocol"] = options["protocol"]
     if any(field.name == "seed" for field in fields(task_class(kind))):
@@ -131,7 +133,7 @@ def _chunk_columns(samples: Sequence[Sample], task: Task) -> tuple[str, str] | N
     if not (task.transcription and (names := task.rules.chunk_columns)):
         return None
     try:
-        return column(samples, names[0]), column(samples, names[1])
+        return find_column(samples, names[0]), find_column(samples, names[1])
     except InputError:
         return None
 
@@ -195,7 +197,7 @@ def sliced(parts: Sequence[Part], options: ScoringOptions) -> list[Part]:
 def _columns(samples: Sequence[Sample], entry: str, *, several: bool) -> str:
     if several and "+" in entry and not any(entry in sample.fields for sample in samples):
         return "+".join(_columns(samples, name, several=False) for name in entry.split("+"))
-    return entry if entry == "id" else column(samples, entry)
+    return entry if entry == "id" else find_column(samples, entry)
 
 
 def _suite_parts(suite: str | Path, options: PartOptions) -> list[Part]:

@@ -12,11 +12,11 @@ import orjson
 from earmark.api.options import PartOptions
 from earmark.api.parts import read
 from earmark.data.columns.unreferenced import MISSING
-from earmark.data.load import Dataset, column
+from earmark.data.load import Dataset
 from earmark.data.readers import limits
-from earmark.data.samples import columns, from_stored, ids
+from earmark.data.samples import columns, find_column, from_stored, ids
 from earmark.errors import ColumnError, InputError
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 from earmark.tasks.transcription.drafted import ORIGIN
 from earmark.text.prose import counted
 
@@ -58,7 +58,7 @@ def _is_from_review(path: Path) -> bool:
 def _with_truth(part: Part, dataset: Dataset, file: str | Path) -> Part:
     target, *others = part.task.truth_columns
     present = columns(dataset.samples)
-    theirs = {target: column(dataset.samples, target)} | {n: n for n in others if n in present}
+    theirs = {target: find_column(dataset.samples, target)} | {n: n for n in others if n in present}
     places = {name: place for place, name in enumerate(ids(dataset.samples))}
     if not (shared := sum(name in places for name in ids(part.samples))):
         raise InputError(

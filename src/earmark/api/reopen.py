@@ -29,7 +29,7 @@ from earmark.report.verdict.unreferenced import add_next_step
 from earmark.runner import runs
 from earmark.runner.record import Record, Trial
 from earmark.runner.store import Store
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 from earmark.text.prose import counted
 from earmark.version import __version__
 

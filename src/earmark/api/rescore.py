@@ -8,7 +8,7 @@ from earmark.api.options import PartOptions, RescoreOptions
 from earmark.api.parts import sliced, task_settings
 from earmark.api.references import corrected
 from earmark.errors import InputError
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 from earmark.tasks.registry import make_task
 
 

@@ -17,10 +17,9 @@ from earmark.data.readers.tables.memory import is_audio, read_rows
 from earmark.data.replies.reply_file import ReplyFile, join
 from earmark.data.sample import Sample
 from earmark.data.samples import Clips, PackedSamples
-from earmark.data.samples import columns as columns_in
 from earmark.data.storage.packed import PackedRows
-from earmark.data.table import DataTable, find, listing, nearest
-from earmark.errors import InputError, suggest
+from earmark.data.table import DataTable, listing, nearest
+from earmark.errors import InputError
 from earmark.text import unspoken
 from earmark.text.prose import counted
 
@@ -111,17 +110,6 @@ def load(
 def _notes(tables: Sequence[DataTable]) -> list[str]:
     removals = [unspoken.note(table.file, table.removed) for table in tables if table.removed]
     return [note for table in tables for note in table.notes] + removals
-
-
-def column(samples: Sequence[Sample], name: str) -> str:
-    """The key in `fields` for a column as a user typed it."""
-    if samples and name in samples[0].fields:
-        return name
-    known = columns_in(samples)
-    file = samples[0].file if samples else "the data"
-    if found := find(known, name, file):
-        return found
-    raise InputError(f"{file}: there is no column {name!r}. {suggest(name, known)}")
 
 
 def _interpret(

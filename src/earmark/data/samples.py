@@ -16,6 +16,8 @@ from earmark.audio.clip import Clip
 from earmark.data.sample import Sample
 from earmark.data.storage import packed
 from earmark.data.storage.packed import LazySequence, PackedColumn, PackedRows, Row, pack_rows
+from earmark.data.table import find
+from earmark.errors import InputError, suggest
 
 T = TypeVar("T")
 Clips = Sequence[tuple[Clip, ...]]
@@ -139,3 +141,14 @@ def columns(samples: Sequence[Sample]) -> list[str]:
     if isinstance(samples, PackedSamples):
         return samples.rows.names()
     return list(dict.fromkeys(chain.from_iterable(sample.fields for sample in samples)))
+
+
+def find_column(samples: Sequence[Sample], name: str) -> str:
+    """The key in `fields` for a column as a user typed it. Raises `InputError` if there is none."""
+    if samples and name in samples[0].fields:
+        return name
+    known = columns(samples)
+    file = samples[0].file if samples else "the data"
+    if found := find(known, name, file):
+        return found
+    raise InputError(f"{file}: there is no column {name!r}. {suggest(name, known)}")

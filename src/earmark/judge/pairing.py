@@ -10,8 +10,9 @@ from earmark.audio.clip import Clip
 from earmark.audio.files import FileClip
 from earmark.audio.folders import is_recording, walk
 from earmark.data.columns.ids import as_name
-from earmark.data.load import Dataset, column, load
+from earmark.data.load import Dataset, load
 from earmark.data.sample import Sample
+from earmark.data.samples import find_column
 from earmark.data.table import find, listing
 from earmark.errors import InputError
 from earmark.filenames import escape_bytes, restore_bytes
@@ -99,7 +100,7 @@ def _prompts(path: str | Path) -> Dataset:
 
 def _replies(prompts: Sequence[Sample], place: str, manifest: str | Path) -> dict[str, Clip]:
     try:
-        name = column(prompts, place)
+        name = find_column(prompts, place)
     except InputError as error:
         if not Path(place).expanduser().is_dir():
             raise InputError(f"{place} is not a folder, and in {error}") from None

@@ -11,7 +11,7 @@ from earmark.report.document import Assistants, Comparison, Decision, Document, 
 from earmark.report.result import evidence
 from earmark.report.result.items import items
 from earmark.runner.record import Trial
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 
 class Report:

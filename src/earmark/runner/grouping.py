@@ -11,7 +11,7 @@ from earmark.runner.scoring import Sheet
 from earmark.stats import bootstrap, intervals, paired, quantiles
 from earmark.stats.groups import FEWEST_GROUPS, count_groups, linked, number_groups
 from earmark.stats.metric import Counts, Floats, Ints, Metric
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 
 @dataclass(frozen=True, slots=True)

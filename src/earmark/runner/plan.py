@@ -12,7 +12,7 @@ from earmark.systems.column import ColumnSystem, ReferenceSystem
 from earmark.systems.composites.cascade import NoAudio, Voiced, leaves, listens
 from earmark.systems.live import support
 from earmark.systems.roles import profile
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 
 def plan(parts: Sequence[Part], systems: Mapping[str, AnySystem]) -> list[Trial]:

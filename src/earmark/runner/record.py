@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from earmark.systems.base import Reply
 from earmark.systems.roles import Profile, Role
-from earmark.tasks.base import Part, Task
+from earmark.tasks.base import Task
+from earmark.tasks.part import Part
 
 
 class Exchange(NamedTuple):

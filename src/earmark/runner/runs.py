@@ -17,7 +17,7 @@ from earmark.filenames import escape_all, restore_bytes
 from earmark.runner.record import Answer, Exchange, Failure, Record, Trial
 from earmark.runner.store import Store, StoredRun, as_json, reply_from
 from earmark.systems.roles import Input, Profile
-from earmark.tasks.base import MeanShare, Part
+from earmark.tasks.part import MeanShare, Part
 from earmark.tasks.registry import stored_task
 
 FORMAT = 2

@@ -33,7 +33,8 @@ from earmark.systems.base import AnySystem, CallError, Reply, System
 from earmark.systems.composites.cascade import leaves, listens
 from earmark.systems.registry import resolve
 from earmark.systems.roles import Role
-from earmark.tasks.base import Part, Task
+from earmark.tasks.base import Task
+from earmark.tasks.part import Part
 
 _CHUNK = 32
 """Samples hashed in one trip to a thread."""

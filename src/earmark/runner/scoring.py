@@ -19,7 +19,8 @@ from earmark.runner.ledger import Ledger
 from earmark.runner.record import Answer, Failure, Trial
 from earmark.stats.metric import Counts, Metric
 from earmark.systems.base import Reply
-from earmark.tasks.base import Details, MergeableDetails, Outcome, Part, Score, Task
+from earmark.tasks.base import Details, MergeableDetails, Outcome, Score, Task
+from earmark.tasks.part import Part
 
 Missing = Literal["skip", "worst"]
 Mask = NDArray[np.bool_]

@@ -27,7 +27,8 @@ from earmark.suites.means import check_directions, mean_shares
 from earmark.suites.row_groups import within_row_groups
 from earmark.suites.schema import PartSpec, Suite, Tier, Where, read_suite
 from earmark.suites.sources import Pool, Sources, merge
-from earmark.tasks.base import Part, Task
+from earmark.tasks.base import Task
+from earmark.tasks.part import Part
 from earmark.tasks.registry import make_task, task_class
 
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from earmark.data.columns.ids import as_name
-from earmark.data.load import column
 from earmark.data.sample import Sample
+from earmark.data.samples import find_column
 from earmark.errors import InputError, suggest
 from earmark.settings import Key
 from earmark.suites.schema import DeriveStep, Filter, Where
@@ -23,7 +23,7 @@ def find(samples: Sequence[Sample], name: str, key: Key, own: bool) -> str | Non
     if any(name in sample.fields for sample in samples):
         return name
     try:
-        return column(samples, name)
+        return find_column(samples, name)
     except InputError as error:
         if own:
             return None

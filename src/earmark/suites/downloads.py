@@ -13,7 +13,7 @@ from earmark.data.hub.clip import HubClip
 from earmark.data.hub.remote import Download, pending_downloads
 from earmark.data.samples import PackedSamples
 from earmark.hub.meter import Meter, log, size
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 from earmark.text.prose import counted, listed
 
 T = TypeVar("T")

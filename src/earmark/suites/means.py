@@ -7,7 +7,8 @@ from earmark.settings import Key
 from earmark.suites.columns import find
 from earmark.suites.schema import Suite
 from earmark.suites.sources import Pool
-from earmark.tasks.base import MeanShare, Part, Task
+from earmark.tasks.base import Task
+from earmark.tasks.part import MeanShare, Part
 
 
 def mean_shares(

@@ -9,9 +9,8 @@ from itertools import chain
 from typing import ClassVar
 
 from earmark.data.chunks import count_chunks
-from earmark.data.load import column
 from earmark.data.sample import Sample
-from earmark.data.samples import select
+from earmark.data.samples import find_column, select
 from earmark.data.table import listing
 from earmark.data.terms import terms_in_cell
 from earmark.errors import InputError
@@ -106,7 +105,7 @@ class Transcribe(AlignedTask):
                 raise InputError(f"The setting `{name}` is for `earmark run --live`.")
         prompts.check(self.prompt, samples, _PROMPT_NAMES)
         if self.keyword_column is not None:
-            self.keyword_column = column(samples, self.keyword_column)
+            self.keyword_column = find_column(samples, self.keyword_column)
         self.has_silence = self.has_numbers = False
         for sample in samples:
             if sample.clips and len(sample.clips) > count_chunks(sample):

@@ -25,7 +25,7 @@ from earmark.runner.record import Trial
 from earmark.runner.scoring import OUTCOMES, Sheet, Sheets
 from earmark.stats.metric import Ints, Metric
 from earmark.systems.roles import Profile
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 _CLEAN = "clean"
 _SIDES = ("first", "second")

@@ -20,7 +20,7 @@ from earmark.stats import means
 from earmark.stats.family import corrected
 from earmark.stats.intervals import Estimate
 from earmark.stats.metric import Ints, Metric
-from earmark.tasks.base import MeanShare
+from earmark.tasks.part import MeanShare
 
 
 @dataclass(frozen=True, slots=True)

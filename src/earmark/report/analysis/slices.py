@@ -11,7 +11,7 @@ from earmark.data.samples import columns as column_names
 from earmark.data.samples import ids, values
 from earmark.errors import InputError
 from earmark.stats.metric import Ints
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 MOST_SLICES = 1000
 

@@ -11,7 +11,7 @@ from earmark.report.decision.limits import check_condition, check_limits, check_
 from earmark.report.document import MetricInfo
 from earmark.report.result.figures import COMMON, OPERATING
 from earmark.stats.metric import Metric
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 Outline = tuple[Sequence[MetricInfo], Sequence[str]]
 """A part's metrics and conditions, which are known before it is run."""

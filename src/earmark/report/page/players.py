@@ -10,7 +10,7 @@ from earmark.data.samples import ids
 from earmark.errors import UnreadableAudioError
 from earmark.hashing import digest
 from earmark.runner.record import Trial
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 AUDIO_BUDGET = 8_000_000
 _BITRATE = 32_000

@@ -18,7 +18,7 @@ from earmark.report.tables.history import history_tables
 from earmark.report.tables.layout import views
 from earmark.report.wording.remarks import fault_lines, notes
 from earmark.runner.record import Trial
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 _HERE = Path(__file__).parent
 

@@ -19,7 +19,7 @@ from earmark.report.page.unreferenced import edits_between
 from earmark.runner.record import Trial
 from earmark.runner.scoring import Mask, Sheet
 from earmark.stats.metric import Floats
-from earmark.tasks.base import Part
+from earmark.tasks.part import Part
 
 TEXT_BUDGET = 15_000_000
 

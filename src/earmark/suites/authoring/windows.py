@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from earmark.audio.clip import Clip
 from earmark.audio.effects.recipes import Joined
 from earmark.audio.files import FileClip
-from earmark.data.load import column
 from earmark.data.sample import Sample
+from earmark.data.samples import find_column
 from earmark.text.normalize import Normalizer
 
 GROUPS = (
@@ -73,7 +73,7 @@ def windows(
     samples: Sequence[Sample], words: int, group: str | None = None
 ) -> list[TranscriptWindow]:
     """Cut each conversation between utterances, about every `words` words. Reads no audio."""
-    group = column(samples, group) if group else _shared(samples, GROUPS)
+    group = find_column(samples, group) if group else _shared(samples, GROUPS)
     conversations = defaultdict(list)
     for sample in samples:
         if not sample.clips:

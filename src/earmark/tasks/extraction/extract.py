@@ -9,8 +9,8 @@ from unicodedata import normalize
 
 from rapidfuzz.distance import Levenshtein
 
-from earmark.data.load import column
 from earmark.data.sample import Sample
+from earmark.data.samples import find_column
 from earmark.errors import InputError
 from earmark.stats.metric import Floats, Metric, divide, ratio
 from earmark.systems.base import Reply, Request
@@ -101,7 +101,7 @@ class Extract(Constrainable):
         prompts.check(self.prompt, samples, ("slots", "intents") if self.intent else ("slots",))
 
     def _learn_intents(self, samples: Sequence[Sample]) -> None:
-        self.intent = column(samples, self.intent or "")
+        self.intent = find_column(samples, self.intent or "")
         if "intent" in self._names:
             raise InputError("A slot is named intent, so the intent cannot be asked for beside it.")
         found = sorted({self._true_intent(sample) for sample in samples})
