@@ -54,7 +54,7 @@ BUILT_IN = {
     "http": "earmark.systems.hosted.described.system:Described",
     "piper": "earmark.systems.piper:Piper",
     "python": "earmark.systems.python.system:PythonFunction",
-    "column": "earmark.systems.column:Column",
+    "column": "earmark.systems.column:ColumnSystem",
 }
 
 
