@@ -5,14 +5,12 @@ from datetime import timedelta
 
 from earmark.systems.hosted.prices import end_warning, list_price, table_date
 from tests.support import ROOT
+from tests.support.manual import PAGES
 from tests.support.services import COPIES, SERVICES
 
 # OpenAI ends all its speech models, so `openai-tts` has no current one to name.
 PROVIDERS = [*SERVICES, *COPIES, "openai-realtime", "gemini-live"]
 SPEC = re.compile(rf"(?<![\w-])({'|'.join(PROVIDERS)}):([a-z][\w.-]*\w)")
-TABLE_ROW = re.compile(
-    rf"^\| `({'|'.join(PROVIDERS)})` \| `([a-z][\w.-]*\d[\w.-]*|gpt-\w+)` \|", re.M
-)
 MAKERS = {
     "openai-stt": ("openai", "groq", "mistral"),
     "azure-openai-stt": ["azure-openai"],
@@ -24,9 +22,9 @@ MAKERS = {
 def named():
     """Each hosted model that a user can read of, with the file that names it."""
     source = (path for path in (ROOT / "src").rglob("*") if path.suffix in (".py", ".md", ".toml"))
-    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *source):
+    for path in (*PAGES, *source):
         text = path.read_text(encoding="utf-8")
-        for provider, model in SPEC.findall(text) + TABLE_ROW.findall(text):
+        for provider, model in SPEC.findall(text):
             yield path.name, provider, model
 
 

@@ -1,7 +1,6 @@
 """The manual's own example of a hosted plug-in, against a server that answers as it expects."""
 
 import json
-import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import earmark
-from tests.support import ROOT
+from tests.support.manual import shown_file
 from tests.support.runs import TEXT, manifest
 
 KEY = "globex-0123456789"
@@ -18,9 +17,8 @@ KEY = "globex-0123456789"
 @pytest.fixture
 def globex(monkeypatch):
     """Makes the example's system. Its server is busy once, and then echoes the key."""
-    page = (ROOT / "docs/systems.md").read_text(encoding="utf-8").partition("behind HTTP")[2]
     names, asked = {}, []
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    exec(shown_file("reference/plugins.md", "earmark_globex.py").code, names)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

@@ -1,8 +1,8 @@
 """Real Piper voices, and the manual's example that ranks two of them."""
 
 import json
-import re
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -16,7 +16,7 @@ from earmark.systems.composites.cascade import recital_request
 from earmark.systems.piper import Piper
 from earmark.systems.registry import resolve
 from tests.support import ROOT, unavailable
-from tests.test_docs import blocks, commands
+from tests.support.manual import blocks, commands, not_printed
 
 JOHN = "en/en_US/john/medium/en_US-john-medium.onnx"
 
@@ -30,17 +30,19 @@ def john():
 
 
 def test_two_voices_are_made_judged_and_ranked_and_the_same_command_makes_no_call(john, capsys):
-    example = blocks(ROOT / "docs/assistants.md")[:4]
-    for remark, _, code in example[:3]:
-        Path(re.search(r"\w+\.\w+", remark or code)[0]).write_text(code, encoding="utf-8")
-    (command,) = commands(example[3][2])
+    guide = blocks(ROOT / "docs/guides/voice-agent.md")
+    for block in guide:
+        if block.file:
+            block.save()
+    ((example, shown),) = (pair for pair in pairwise(guide) if "Piper" in pair[0].remark)
+    (command,) = commands(example.code)
     results = []
     for _ in range(2):
         assert main([*command, "--json"]) == 0
         results.append(json.loads(capsys.readouterr().out))
     first, second = results
     assert (first["calls"]["made"], second["calls"]["made"]) == (64, 0)
-    assert first["verdict"][0].startswith("Overall, lj is better than john")
+    assert not not_printed(shown, "\n".join(first["verdict"]))
     assert second["assistants"] == first["assistants"]
     clean, clipped = first["assistants"]["results"]
     assert (clean["rank"], clipped["rank"]) == (1, 2)

@@ -1,6 +1,5 @@
 """Cascades, controls, columns, plug-ins and earmark.toml."""
 
-import re
 import tomllib
 from pathlib import Path
 
@@ -9,7 +8,8 @@ from aiohttp import web
 
 import earmark
 from earmark.systems import Reply, Usage
-from tests.support import ROOT, read_jsonl, write_jsonl
+from tests.support import read_jsonl, write_jsonl
+from tests.support.manual import shown_file
 from tests.support.runs import TEXT, Counting, manifest, result, wer
 from tests.support.services import Raw, Service
 
@@ -143,11 +143,10 @@ class AcmeServer(Service):
 
 
 def test_the_plug_in_of_the_manual_works(monkeypatch, command):
-    page = (ROOT / "docs/systems.md").read_text(encoding="utf-8").partition("## Writing a")[2]
-    code, project, *_ = re.findall(r"```(?:python|toml)\n(.*?)```", page, re.DOTALL)
-    exec(code, {})
-    [(group, points)] = tomllib.loads(project)["project"]["entry-points"].items()
-    (info := Path("earmark-acme/earmark_acme-1.0.dist-info").absolute()).mkdir()
+    shown_file("reference/plugins.md", "earmark_acme.py").save()
+    project, group = shown_file("reference/plugins.md", "pyproject.toml").code, "earmark.systems"
+    points = tomllib.loads(project)["project"]["entry-points"][group]
+    (info := Path("earmark_acme-1.0.dist-info").absolute()).mkdir()
     (info / "METADATA").write_text("Name: earmark-acme\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(f"[{group}]\nacme = {points['acme']}\n")
     monkeypatch.syspath_prepend(info.parent)

@@ -1,4 +1,4 @@
-"""The commands on the benchmarks page run as written, and print what each paper's table holds."""
+"""The commands on the page of papers run as written, and print what each paper's table holds."""
 
 import json
 import re
@@ -18,19 +18,19 @@ from tests.support.hub import HubSet, parquet
 from tests.support.judging import verdict, write_tone
 from tests.support.services import SERVICES
 
-PAGE = (ROOT / "docs/benchmarks.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/papers.md").read_text(encoding="utf-8")
 SYSTEMS = re.search(r"```toml\n(# earmark.toml\n.*?)```", PAGE, re.DOTALL)[1]
 FIGURE = re.compile(r"[+-]?\d+\.\d+(%| s)? \((\S+ to \S+|interval too wide to show)\)")
 JUDGES = ("audio", "transcript", "trace")
 
 
 def listed():
-    """The last cell of each row on the page, by its paper and its first cell."""
-    section = PAGE.partition("## The papers' tables and figures")[2].partition("\n## ")[0]
+    """Each command on the page, by its paper and the tables that it makes."""
     return {
         (paper.partition("\n")[0], name): command
-        for paper in section.split("\n### ")[1:]
-        for name, command in re.findall(r"(?m)^\| (.+?) \| .+ \| (.+?) \|$", paper)[1:]
+        for paper in PAGE.split("\n## ")[1:]
+        for names, command in re.findall(r"(?m)^- (.+?), .+: `(.+)`$", paper)
+        for name in names.split(" and ")
     }
 
 
@@ -328,8 +328,6 @@ CHECKS = {
         "Main results": mmsu_halves,
         "Dimensions": mmsu_dimensions,
         "Cascades": mmsu_cascade,
-        "People's scores": None,
-        "The flowchart": None,
     },
     "Hearing beyond speech": {
         "Table 1": None,
@@ -340,13 +338,11 @@ CHECKS = {
         "Table 2": voices,
     },
     "TRACE": {
-        "Table 1, SpeakBench": agreement("speakbench", "omni", SPEAKBENCH),
-        "Table 1, S2S-Arena": agreement("s2s-arena", "omni", S2S_ARENA),
-        "Table 1, people": None,
+        "Table 1 (SpeakBench)": agreement("speakbench", "omni", SPEAKBENCH),
+        "Table 1 (S2S-Arena)": agreement("s2s-arena", "omni", S2S_ARENA),
         "Table 2": agreement("speakbench", "omni2", SPEAKBENCH),
         "Table 3": bills,
-        "The two examples": examples,
-        "Figures A and B": None,
+        "The examples": examples,
     },
 }
 
@@ -355,16 +351,13 @@ def by_command():
     """The rows of each command, so that one that makes two tables is run once."""
     rows = defaultdict(list)
     for (paper, name), command in listed().items():
-        if command.startswith("`"):
-            rows[paper, command.strip("`")].append(name)
+        rows[paper, command].append(name)
     return [pytest.param(*key, names, id=f"{key[0]} {names[0]}") for key, names in rows.items()]
 
 
-def test_every_row_has_a_command_or_says_why_not():
-    assert {row: not cell.startswith("None: ") for row, cell in listed().items()} == {
-        (paper, name): check is not None
-        for paper in CHECKS
-        for name, check in CHECKS[paper].items()
+def test_every_table_that_software_can_make_has_a_command():
+    assert listed().keys() == {
+        (paper, name) for paper in CHECKS for name, check in CHECKS[paper].items() if check
     }
 
 
@@ -379,7 +372,7 @@ def test_every_row_has_a_command_or_says_why_not():
 def test_every_numbered_table_and_figure_of_the_paper_has_a_row(paper, file, shared):
     text = (shared / "papers" / f"{file}.txt").read_text(encoding="utf-8")
     captions = set(re.findall(r"(?m)^((?:Table|Figure) \d+)[:.] ", text))
-    rows = {name.partition(",")[0] for title, name in listed() if title == paper}
+    rows = {name.partition(" (")[0] for name in CHECKS[paper]}
     assert captions == {row for row in rows if re.fullmatch(r"(Table|Figure) \d+", row)}
 
 

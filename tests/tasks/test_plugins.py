@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -11,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, read_jsonl, write_jsonl
+from tests.support import read_jsonl, write_jsonl
+from tests.support.manual import shown_file
 from tests.support.runs import manifest
 
-PAGE = (ROOT / "docs/tasks.md").read_text(encoding="utf-8").partition("## Writing a task")[2]
-CODE, PROJECT = re.findall(r"```(?:python|toml)\n(.*?)```", PAGE, re.DOTALL)
+CODE = shown_file("reference/plugins.md", "earmark_voices.py").code
+PROJECT = shown_file("reference/plugins.md", "pyproject.toml").code
 MODELS = """
 def two(audio, prompt):
     return "<think>1 or 3?</think>2" if "How many" in prompt else "?"
@@ -23,7 +23,8 @@ def two(audio, prompt):
 
 
 def install(code=CODE):
-    [(group, points)] = tomllib.loads(PROJECT)["project"]["entry-points"].items()
+    group = "earmark.tasks"
+    points = tomllib.loads(PROJECT)["project"]["entry-points"][group]
     (info := Path("site/earmark_voices-1.0.dist-info")).mkdir(parents=True, exist_ok=True)
     (info / "METADATA").write_text("Name: earmark-voices\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(f"[{group}]\nvoices = {points['voices']}\n")

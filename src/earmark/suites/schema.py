@@ -1,4 +1,4 @@
-"""What a suite file may say. docs/suite-files.md describes each key."""
+"""What a suite file may say. docs/reference/suite-files.md describes each key."""
 
 import re
 import tomllib

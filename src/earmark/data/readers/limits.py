@@ -1,4 +1,4 @@
-"""How large input may be. Each limit is far above real data, and is stated in docs/data.md."""
+"""How large input may be. Each limit is far above real data. See docs/reference/data.md."""
 
 from typing import IO, Any
 

@@ -70,7 +70,9 @@ def _init(ray: Any, address: str) -> None:
 def local_node(cpus: int) -> dict[str, Any]:
     """The options of a node that listens on loopback and calls no other host. Use in `confined`.
 
-    They rest on how the versions of Ray that pyproject.toml allows behave; see docs/ray.md.
+    They rest on how the versions of Ray that pyproject.toml allows behave. To check another
+    version, run tests/local/test_ray.py under `strace -f -e trace=connect,bind`, in a network
+    namespace that has only loopback.
     """
     from ray._private.ray_constants import ENABLE_RAY_CLUSTER
 
