@@ -130,3 +130,32 @@ def test_a_wrong_setting_is_refused_with_its_cause(settings, cause):
     with pytest.raises(InputError, match=cause) as raised:
         OpenAIChat("model", **settings)
     assert KEY not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["language_code", "languageCodes", "keyterm", "key_terms", "keywords", "max_tokens", "codec"],
+)
+def test_a_setting_in_the_base_url_is_no_secret_and_enters_the_key(name):
+    first, second = (OpenAIChat("m", base_url=f"http://a/v1?{name}=value-{n}") for n in (1, 2))
+    assert first.identity() != second.identity()
+    assert "value-1" not in first.secrets()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("key", "apikey", "Subscription-Key", "AWSAccessKeyId", "access_token", "client_secret"),
+        *("code", "auth_code", "sig", "signa", "X-Amz-Signature", "passwd", "Authorization"),
+        "keyterm_token",
+    ],
+)
+def test_a_credential_in_the_base_url_stays_out_of_the_key(name):
+    system = OpenAIChat("m", base_url=f"http://a/v1?{name}=value-1")
+    assert system.identity() == OpenAIChat("m", base_url="http://a/v1").identity()
+    assert "value-1" in system.secrets()
+
+
+def test_a_key_term_in_the_base_url_is_not_hidden_in_a_transcript(serve):
+    server = serve(DeepgramListen, "about COVID-19")
+    assert ask(make(server, base_url=f"{server.url}?keyterm=COVID-19")).text == "about COVID-19"

@@ -91,3 +91,17 @@ def test_so_are_other_changes_to_them(serve, service, model, settings, words):
     server = serve(service, models=model and [model])
     [note] = notes(make(server, **settings), keywords=["new card"])
     assert words in note
+
+
+def test_rev_ai_is_said_to_assume_english_unless_it_is_told_the_language(serve):
+    server = serve(SERVICES["revai"])
+
+    def warned(system, **options):
+        rows = [{"audio": "0.wav", "text": "hello world"}]
+        report = earmark.run(rows, {"it": system}, **options)
+        return any("taken for English" in note for note in report.to_dict()["notes"])
+
+    manifest(1)
+    assert warned(make(server))
+    assert not warned(make(server), language="de")
+    assert not warned(make(server, extra={"language": "de"}))

@@ -175,3 +175,12 @@ def test_the_reasoning_axis_runs_on_questions_made_by_the_command_that_it_names(
         if not r["slice"]
     }
     assert scores == {"right": 1, "half": 0.5}
+
+
+def test_stored_replies_take_nothing_from_the_budget_of_a_rerun(call):
+    [system] = writer([GOOD]).values()
+    system.local, system.cost = False, lambda usage: 1.0
+    first = questions(call, {"w": system}, "q.jsonl", budget=1.5)
+    assert (first.rows, len(system.asked)) == ([], 1)
+    second = questions(call, {"w": system}, "q.jsonl", budget=1.5)
+    assert (len(second.rows), len(system.asked)) == (1, 2)

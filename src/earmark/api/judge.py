@@ -33,7 +33,6 @@ from earmark.judge.short_judge import SHORT_NOTE, ShortJudge
 from earmark.judge.speak import judge_signature
 from earmark.report.analysis.slices import slicings
 from earmark.report.report import Report
-from earmark.runner.dispatch.limits import Budget
 from earmark.runner.plan import check_prices
 from earmark.runner.record import Trial
 from earmark.runner.settings import Progress, Settings
@@ -62,13 +61,11 @@ def judge_with(
     data: str | Path, systems: Systems, options: JudgeOptions, progress: Progress
 ) -> Report:
     options = checked_options(options, JudgeOptions)
-    settings = call_settings(options, options.get("seed", SEED), progress)
+    settings = call_settings(options, options.get("seed", SEED), progress).with_shared_budget()
     chats, models = resolve_systems(systems), models_of(options)
     kinds, ablate = as_list(options.get("judges")) or ["trace"], as_list(options.get("ablate"))
     protocol = options.get("protocol", "default")
     judges = make_judges(chats, kinds, models.blueprint(protocol), ablate=ablate, protocol=protocol)
-    if settings.budget is not None:
-        settings = replace(settings, shared_budget=Budget(settings.budget))
     earlier = _speak(data, options, judges, settings) if options.get("assistants") else None
     if earlier is None and "save_replies" in options:
         raise InputError("--save-replies saves what each --assistant says, and there is none.")

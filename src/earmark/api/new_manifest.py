@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -48,14 +48,14 @@ def read_dataset(data: str | Path, columns: Mapping[str, str] | None, target: st
 class ItemWriter:
     """A model that is sent text. Its calls are stored, and all of them share one budget."""
 
-    def __init__(self, model: WriterModel, settings: Settings, made: ManifestResult) -> None:
+    def __init__(self, model: WriterModel, settings: Settings, result: ManifestResult) -> None:
         systems = {model: resolve(model)} if isinstance(model, str) else model
         if len(systems) != 1:
             raise InputError("Name one model to do the writing.")
         [(self._name, self._system)] = systems.items()
         if not self._system.reads:
             raise InputError(f"{self._name} takes no prompt. Name a language model.")
-        self._settings, self._made = settings, made
+        self._settings, self._result = settings.with_shared_budget(), result
         self.failed = False
 
     def ask(self, prompts: Sequence[str]) -> list[Reply | None]:
@@ -63,11 +63,8 @@ class ItemWriter:
         requests = [Request((Message("user", (prompt,)),)) for prompt in prompts]
         results = ask(self._system, requests, self._settings, self._name) if requests else []
         replies = [result if isinstance(result, Reply) else None for result in results]
-        self._made.errors += [str(result) for result in results if not isinstance(result, Reply)]
+        self._result.errors += [str(result) for result in results if not isinstance(result, Reply)]
         self.failed |= None in replies
-        if (budget := self._settings.budget) is not None:
-            spent = sum(reply.cost or 0.0 for reply in replies if reply)
-            self._settings = replace(self._settings, budget=max(0.0, budget - spent))
         return replies
 
     def mark(self, reply: Reply) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """How calls are made. Nothing here can change a reply."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from earmark.errors import InputError
 from earmark.runner.dispatch.limits import Budget
@@ -50,3 +50,7 @@ class Settings:
         for name, value in (("budget", self.budget), ("fresh", self.max_age)):
             if value is not None and not 0 <= value < math.inf:
                 raise InputError(f"--{name} must be 0 or more, not {value}.")
+
+    def with_shared_budget(self) -> Self:
+        """These settings for a command with several stages, which all spend the one budget."""
+        return self if self.budget is None else replace(self, shared_budget=Budget(self.budget))

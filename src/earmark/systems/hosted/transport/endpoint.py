@@ -10,6 +10,14 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 from earmark.errors import InputError
 
 _SECRET_NAME = re.compile("key|token|secret|sig|pass|auth|code|credential", re.IGNORECASE)
+_ORDINARY_WORD = re.compile(
+    "key.?(term|word|phrase)|tokens|tokeni[sz]|signal|design|assign|author(?!i[sz])"
+    "|(by|low|high|multi|single|two).?pass|pass.?through|passes"
+    "|(lang|language|locale|country|region|currency|time).?code|(en|de|trans|uni)code"
+    "|codec|code.?(switch|mix)",
+    re.IGNORECASE,
+)
+"""Words in the names of ordinary settings that `_SECRET_NAME` would also match."""
 
 
 class Endpoint:
@@ -31,11 +39,11 @@ class Endpoint:
         self.query = parse_qsl(parts.query)
         self.login = _login(parts)
         """The user and password, encoded for basic authentication."""
-        hidden = [value for name, value in self.query if _SECRET_NAME.search(name)]
+        hidden = [value for name, value in self.query if _is_secret(name)]
         self.secrets = (*credentials(parts), *hidden)
 
     def __str__(self) -> str:
-        shown = urlencode([pair for pair in self.query if not _SECRET_NAME.search(pair[0])])
+        shown = urlencode([pair for pair in self.query if not _is_secret(pair[0])])
         return f"{self.url}?{shown}" if shown else self.url
 
     def at(self, host: str) -> Self:
@@ -81,6 +89,14 @@ def credentials(url: SplitResult) -> tuple[str, ...]:
     """What is secret before a URL's `@`. A user with no password is a token."""
     secret = url.password or url.username
     return (secret, unquote(secret), _login(url) or "") if secret else ()
+
+
+def _is_secret(name: str) -> bool:
+    """Whether a query's parameter is hidden, and left out of the keys of replies.
+
+    A doubtful name is a secret, since a credential that has been shown cannot be taken back.
+    """
+    return bool(_SECRET_NAME.search(_ORDINARY_WORD.sub(" ", name)))
 
 
 def _login(url: SplitResult) -> str | None:

@@ -64,6 +64,9 @@ class RevAI(JobService):
         if "transcriber" in map(str.lower, self.extra):
             raise InputError(f"`extra` cannot set the transcriber. Name it as in {self.example}.")
 
+    def assumes_english(self) -> bool:
+        return not find(str, self.extra, "language")
+
     def term_rules(self) -> TermRules:
         return _TERMS
 
@@ -72,7 +75,6 @@ class RevAI(JobService):
         return not self.extra.get("skip_diarization", not request.speakers)
 
     async def submit(self, request: Request, sound: Sound, upload: str, mark: str) -> Any:
-        # It detects no language: with none, it takes the speech for English.
         language = find(str, self.extra, "language") or language_pack(request.language)
         terms = _TERMS.fit(request.keywords)
         if re.match(r"en\b", language or "en"):
