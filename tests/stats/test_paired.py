@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from earmark.stats.family import corrected
+from earmark.stats.family import corrected, holm
 from earmark.stats.intervals import estimate, t_critical
 from earmark.stats.metric import Metric, divide, ratio
 from earmark.stats.paired import compare, gap
@@ -76,6 +76,19 @@ def test_a_tiny_p_is_never_below_the_exact_one_and_survives_a_large_correction()
     found = gap(ACCURACY, counts(a, 1), counts(1 - a, 1), None, 42)
     assert stats.binomtest(45, 53).pvalue <= found.p < 1e-5
     assert found.judged(3000).real
+
+
+def test_holms_factors():
+    ps = [0.03, 0.001, 0.02]
+    assert np.multiply(ps, holm(ps)) == pytest.approx([0.04, 0.003, 0.04])
+
+
+def test_equal_gaps_get_equal_intervals_wherever_they_stand_in_their_family():
+    random = np.random.default_rng(0)
+    errors = random.poisson(3, 200)
+    tie = gap(WER, counts(random.permutation(errors)), counts(errors), None, 42)
+    first, *others = corrected([tie] * 4, 42)
+    assert others == [first] * 3
 
 
 def test_holm_is_the_textbook_step_down():

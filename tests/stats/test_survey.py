@@ -45,8 +45,3 @@ def test_looking_after_every_answer_errs_at_most_one_time_in_twenty():
 def test_the_p_value_is_the_level_at_which_the_interval_reaches_zero(share):
     look = Look(45.0, 100.0, 100, share)
     assert look.reach(look.p) == pytest.approx(45.0)
-
-
-def test_holms_factors():
-    ps = [0.03, 0.001, 0.02]
-    assert np.multiply(ps, survey.holm(ps)) == pytest.approx([0.04, 0.003, 0.04])

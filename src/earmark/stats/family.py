@@ -26,7 +26,7 @@ def corrected(
 ) -> list[Difference]:
     """Judge the gaps together. `penalties` are what each p-value is first multiplied by."""
     own = list(penalties or [1.0] * len(gaps))
-    factors = _holm(gaps, own)
+    factors = _holm_factors(gaps, own)
     if len(gaps) > 1 and (shares := _shares(gaps)) is not None:
         shared = own * _step_down(shares, seed)
         # Holm's is never the smaller, except where random flips cannot resolve a tiny p-value.
@@ -34,15 +34,25 @@ def corrected(
     return [gap.judged(factor) for gap, factor in zip(gaps, factors, strict=True)]
 
 
-def _holm(gaps: Sequence[Gap], penalties: Sequence[float]) -> list[float]:
-    """What to multiply each p-value by. A test that could never succeed costs the others none."""
+def holm(ps: Sequence[float]) -> list[float]:
+    """What to multiply each p-value by, so that the chance of any false finding stays at 5%.
+
+    Equal p-values get equal factors, so that no interval depends on the order of the systems.
+    """
+    factors, highest = dict[float, float](), 0.0
+    for rank, p in enumerate(sorted(ps)):
+        factors.setdefault(p, max(len(ps) - rank, highest / p))
+        highest = min(1.0, p * factors[p])
+    return [factors[p] for p in ps]
+
+
+def _holm_factors(gaps: Sequence[Gap], penalties: Sequence[float]) -> list[float]:
+    """The penalties times Holm's factors. A test that could never succeed is not counted."""
     factors = list(penalties)
-    ps = [g.p * factor for g, factor in zip(gaps, factors, strict=True)]
-    tested = [i for i, g in enumerate(gaps) if min(ps[i], g.least_p * factors[i]) < ALPHA]
-    highest = 0.0
-    for rank, index in enumerate(sorted(tested, key=ps.__getitem__)):
-        factors[index] *= max(len(tested) - rank, highest / ps[index])
-        highest = min(1.0, gaps[index].p * factors[index])
+    ps = [gap.p * factor for gap, factor in zip(gaps, factors, strict=True)]
+    tested = [i for i, gap in enumerate(gaps) if min(ps[i], gap.least_p * factors[i]) < ALPHA]
+    for index, factor in zip(tested, holm([ps[i] for i in tested]), strict=True):
+        factors[index] *= factor
     return factors
 
 

@@ -8,7 +8,6 @@ unit is drawn, and covers mistaken answers and the luck of the units themselves.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Self
@@ -136,12 +135,3 @@ class Look:
         if not self.count or (z := self.z(alpha)) ** 2 >= self.count:
             return math.inf
         return z * math.sqrt(self.variance / (1 - z * z / self.count))
-
-
-def holm(ps: Sequence[float]) -> list[float]:
-    """What to multiply each p-value by, so that all the tests together err by 5%."""
-    factors, highest = [1.0] * len(ps), 0.0
-    for index in sorted(range(len(ps)), key=ps.__getitem__):
-        factors[index] = max(sum(p >= ps[index] for p in ps), highest / ps[index])
-        highest = min(1.0, ps[index] * factors[index])
-    return factors

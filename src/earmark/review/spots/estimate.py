@@ -13,6 +13,7 @@ from earmark.report.wording import words
 from earmark.review.spots.draw import Draw
 from earmark.runner.grouping import Grouping
 from earmark.stats import survey
+from earmark.stats.family import holm
 from earmark.stats.groups import FEWEST_GROUPS
 from earmark.stats.intervals import ALPHA, Z, t_critical
 from earmark.stats.metric import Floats
@@ -68,7 +69,7 @@ class GapEstimator:
             if spots.shared[:, pair].any()
         }
         ps = [_p(taken) for taken in found.values()]
-        judged = zip(found.items(), ps, survey.holm(ps), strict=True)
+        judged = zip(found.items(), ps, holm(ps), strict=True)
         return [self._gap(pair, taken, p, factor) for (pair, taken), p, factor in judged]
 
     def _looks(self, pair: int) -> Iterator["_PairLook"]:
