@@ -31,6 +31,13 @@ def recordings(count=3):
     return "calls"
 
 
+def test_the_page_reuses_the_distances_between_the_systems(monkeypatch):
+    report = scored()
+    expected = scored().to_html(audio=False).partition('id="data"')[2]
+    monkeypatch.setattr("earmark.tasks.transcribe.Transcribe.compared", None)
+    assert report.to_html(audio=False).partition('id="data"')[2] == expected != ""
+
+
 def test_rows_have_items_and_no_error_rate_and_nobody_wins():
     report = scored()
     assert report.complete

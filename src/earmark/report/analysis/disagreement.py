@@ -5,15 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
-from earmark.report.analysis.part import Analysis
+from earmark.report.analysis.part import Analysis, SheetKey
 from earmark.report.document import Disagreement, Drift, TextDistance
 from earmark.stats.metric import Floats, ratio
 from earmark.tasks.base import AlignedTask
 from earmark.text.align import distance
 
 _RATE = ratio("rate", "edits", "units", "lower")
-SheetKey = tuple[str, str]
-"""A system and a condition."""
 
 
 def disagreement(analysis: Analysis) -> Iterator[Disagreement]:
@@ -45,19 +43,32 @@ def rivals(analysis: Analysis, condition: str) -> list[tuple[SheetKey, SheetKey]
     ]
 
 
-def differences(analysis: Analysis, pairs: Sequence[tuple[SheetKey, SheetKey]]) -> Floats:
-    """For each pair and sample: the edits, and the longer text's tokens. NaN without both texts."""
-    task, cells = analysis.task, {cell for pair in pairs for cell in pair}
-    counts = np.full((len(pairs), len(analysis.part.samples), 2), np.nan)
-    if not pairs or not isinstance(task, AlignedTask):
-        return counts
-    for index, sample in enumerate(analysis.part.samples):
-        replies = {cell: own[-1] for cell in cells if (own := analysis.sheets[cell].replies(index))}
-        for number, (a, b) in enumerate(pairs):
-            if a in replies and b in replies:
-                first, second = task.compared(sample, replies[a], replies[b])
-                counts[number, index] = distance(first, second), max(len(first), len(second))
-    return counts
+def differences(analysis: Analysis, pairs: Sequence[tuple[SheetKey, SheetKey]]) -> list[Floats]:
+    """For each pair, a row for each sample: the edits, and the length of the longer text.
+
+    A row is NaN where either text is missing. Each pair is aligned only once in an analysis.
+    """
+    task, samples, known = analysis.task, analysis.part.samples, analysis.text_distances
+    new = {pair: np.full((len(samples), 2), np.nan) for pair in pairs if pair not in known}
+    if new and isinstance(task, AlignedTask):
+        sheets = {key: analysis.sheets[key] for pair in new for key in pair}
+        for index, sample in enumerate(samples):
+            replies = {key: own[-1] for key, s in sheets.items() if (own := s.replies(index))}
+            for (a, b), counts in new.items():
+                if a in replies and b in replies:
+                    first, second = task.compared(sample, replies[a], replies[b])
+                    counts[index] = distance(first, second), max(len(first), len(second))
+    known |= new
+    return [known[pair] for pair in pairs]
+
+
+def summed_distances(texts: Sequence[Sequence[str]]) -> list[int]:
+    """For each text, the sum of its edit distances to all the others."""
+    sums = [0] * len(texts)
+    for a, b in combinations(range(len(texts)), 2):
+        edits = distance(texts[a], texts[b])
+        sums[a], sums[b] = sums[a] + edits, sums[b] + edits
+    return sums
 
 
 def _rate(analysis: Analysis, condition: str, counts: Floats) -> TextDistance:

@@ -24,7 +24,7 @@ from earmark.runner.stopping import look_penalty
 from earmark.stats import bootstrap, intervals, paired
 from earmark.stats.family import corrected
 from earmark.stats.groups import count_groups
-from earmark.stats.metric import Ints, Metric, quantile, ratio
+from earmark.stats.metric import Floats, Ints, Metric, quantile, ratio
 from earmark.tasks.base import Details, Table
 from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.version import __version__
@@ -33,6 +33,9 @@ _SHARE = ratio("share", "part", "whole", "lower")
 _TURNS = quantile("turns", "late_turns", "timed_turns", 0.5, "lower")
 """Only to read these two counts. As a quantile's, they are read from every repeat."""
 _NEVER = 1e9
+SheetKey = tuple[str, str]
+"""A system and a condition."""
+
 _Pair = tuple[str, str, dict[str, Any], Ints, paired.Gap]
 """Two systems, a slice, the samples that they are compared on, and the gap between them."""
 
@@ -48,6 +51,8 @@ class Analysis:
         """Under `--repeats`, each asking by itself. This one's sheets then pool theirs."""
         self.prices: Mapping[str, float] = {}
         """What the user says an hour of audio costs, for some of the systems."""
+        self.text_distances: dict[tuple[SheetKey, SheetKey], Floats] = {}
+        """What `disagreement.differences` has computed, kept so that the page can reuse it."""
         self.trial, self.part, self.task = trial, trial.part, trial.part.task
         self.seed, self.missing = seed, missing
         self.grouping = grouping(self.part)
@@ -78,7 +83,7 @@ class Analysis:
             if system in prices:
                 sheet.ledger.costs = sheet.ledger.hours * prices[system]
 
-    def askings(self, cell: tuple[str, str]) -> list[RepeatSheet]:
+    def askings(self, cell: SheetKey) -> list[RepeatSheet]:
         """One system's sheet under one condition, from each repeat."""
         found = []
         for other in self.repeats:

@@ -1,13 +1,14 @@
 """Samples with no reference, whose transcripts the page sets against each other."""
 
+from functools import reduce
+
 import numpy as np
 
 from earmark.data.sample import Sample
-from earmark.report.analysis.disagreement import differences, rivals
+from earmark.report.analysis.disagreement import differences, rivals, summed_distances
 from earmark.report.analysis.part import Analysis
 from earmark.stats.metric import Floats
 from earmark.tasks.base import AlignedTask
-from earmark.text.align import distance
 
 
 def with_pivot(analysis: Analysis, condition: str, index: int) -> Sample:
@@ -21,12 +22,14 @@ def with_pivot(analysis: Analysis, condition: str, index: int) -> Sample:
         return sample
     texts = list(map(task.transcript, replies))
     tokens = [task.words(text, sample.language) for text in texts]
-    apart = [(sum(distance(own, other) for other in tokens), -len(own)) for own in tokens]
+    apart = [
+        (edits, -len(own)) for edits, own in zip(summed_distances(tokens), tokens, strict=True)
+    ]
     fields = sample.fields | {task.target: texts[apart.index(min(apart))]}
     return Sample(sample.id, (), fields, sample.file, sample.row)
 
 
 def edits_between(analysis: Analysis, condition: str) -> Floats:
     """For each sample, the most edits between any two systems."""
-    edits = differences(analysis, rivals(analysis, condition))[..., 0]
-    return np.asarray(np.nan_to_num(edits).max(axis=0, initial=0))
+    edits = (counts[:, 0] for counts in differences(analysis, rivals(analysis, condition)))
+    return reduce(np.fmax, edits, np.zeros(len(analysis.part.samples)))

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
 from typing import NamedTuple
 
 from earmark.data.sample import Sample
 from earmark.hashing import draw
+from earmark.report.analysis.disagreement import summed_distances
 from earmark.systems.base import Reply
 from earmark.tasks.base import AlignedTask
 from earmark.text.align import distance, matches, opcodes
@@ -151,7 +151,7 @@ def edits_for_spans(
 def _without_strays(texts: list[list[str]], comparer: TextComparer) -> list[list[str]]:
     """A text that is far worse than the rest would have nearly every word marked."""
     keys = [comparer.keys(words) for words in texts]
-    apart = _distances(keys)
+    apart = summed_distances(keys)
     middle = keys[apart.index(min(apart))]
     edits = [distance(middle, own) for own in keys]
     most = max(_STRAY_EDITS, _STRAY_RATIO * sorted(edits)[len(edits) // 2])
@@ -161,7 +161,7 @@ def _without_strays(texts: list[list[str]], comparer: TextComparer) -> list[list
 def _pieces(
     texts: Sequence[Sequence[str]], comparer: TextComparer, seed: object
 ) -> Iterator[DraftPiece]:
-    apart = _distances([comparer.keys(words) for words in texts])
+    apart = summed_distances([comparer.keys(words) for words in texts])
     # Only the format comes from this text, so it is the most readable of those near the middle.
     near = (own for own, edits in zip(texts, apart, strict=True) if edits <= 1.5 * min(apart))
     words = max(near, key=_marks)
@@ -199,7 +199,7 @@ def _applied(words: Sequence[str], start: int, stop: int, edits: Sequence[Edit])
 
 def _vote(readings: list[list[str]], comparer: TextComparer, seed: int) -> Iterator[DraftPiece]:
     normalized = [tuple(comparer.tokens("".join(reading))) for reading in readings]
-    apart = _distances(normalized)
+    apart = summed_distances(normalized)
     order = sorted(range(len(normalized)), key=lambda n: (apart[n], draw(seed, normalized[n])))
     votes = Counter(normalized)
     spelled = {
@@ -212,15 +212,6 @@ def _vote(readings: list[list[str]], comparer: TextComparer, seed: int) -> Itera
         return
     others = sorted(spelled.keys() - {best}, key=lambda key: (-votes[key], draw(seed, key)))
     yield DraftPiece(spelled[best], tuple(spelled[key] for key in others))
-
-
-def _distances(texts: Sequence[Sequence[str]]) -> list[int]:
-    """From each text to all the others."""
-    sums = [0] * len(texts)
-    for a, b in combinations(range(len(texts)), 2):
-        edits = distance(texts[a], texts[b])
-        sums[a], sums[b] = sums[a] + edits, sums[b] + edits
-    return sums
 
 
 def _marks(words: Sequence[str]) -> int:
