@@ -168,8 +168,10 @@ def test_an_error_rate_may_have_a_limit_above_100_percent_if_it_is_written_so():
     assert run.to_dict()["decision"]["ship"] == "noisy"
     assert main(["report", "--max", "der=250%"]) == 0  # The stored limit is checked again.
     gate = ["gate", run.run, run.run, "--max"]
-    limits = ("cpwer=130%", "cpwer=120%", "cpwer=1.3", "wer=10", "empty=120%")
-    assert [main([*gate, limit]) for limit in limits] == [0, 1, 2, 2, 2]
+    limits = ("cpwer=130%", "cpwer=120%", "cpwer=1.3", "wer=10", "empty=120%", "wder=120%")
+    assert [main([*gate, limit]) for limit in limits] == [0, 1, 2, 2, 2, 2]
+    with pytest.raises(earmark.InputError, match="this figure stops at 100%"):
+        score(noisy, maximum={"wder": "120%"})
 
 
 def test_a_system_that_names_no_speakers_is_shown_as_such_and_keeps_its_wer():

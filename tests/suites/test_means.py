@@ -87,6 +87,45 @@ def test_the_headline_is_the_plain_mean_with_an_interval_and_a_test(rows, data, 
     assert again["means"] == found
 
 
+@pytest.mark.parametrize(("data", "name"), [("my.toml", "overall"), ("my.toml/pooled", "sets")])
+def test_the_gate_tests_the_mean_as_the_report_does(rows, data, name):
+    report = earmark.run(data, SPECS)
+    worse, better = SYSTEMS
+    result = earmark.gate(report, report, baseline_system=better, candidate_system=worse)
+    check, found = result.checks[0], report.to_dict()["means"]
+    assert (check["part"], check["status"], check["samples"]) == (name, "fail", 200)
+    for side, system in (("baseline", better), ("candidate", worse)):
+        assert check[side] == pytest.approx(np.mean([_rate(rows, system, n) for n in SIZES]))
+    assert check["difference"] == pytest.approx(found["comparisons"][0]["difference"])
+    assert check["got_worse"] == len(check["worst"]) > 0
+    assert f"FAIL  {better} → {worse}, {name}, clean: WER" in str(result)
+    assert earmark.gate(report, report, baseline_system=worse, candidate_system=better)
+
+
+def test_the_gate_fails_a_loss_that_is_real_in_the_mean_alone(rows):
+    """In each part, four clips of twenty get one more error, which is too few for its own test."""
+    names = [name for name in SIZES for _ in range(20)]
+    rows = [
+        {"id": n, "set": name, "text": "a b c d e f g h", "old": "a b c d e f g h"}
+        | {"new": "a b c d e f g " + "hx"[n % 5 == 0]}
+        for n, name in enumerate(names)
+    ]
+    write_jsonl("rows.jsonl", rows)
+    old, new = (earmark.run("my.toml", {"model": f"column:{c}"}) for c in ("old", "new"))
+    statuses = {check["part"]: check["status"] for check in earmark.gate(old, new).checks}
+    assert statuses == {"overall": "fail"} | dict.fromkeys(SIZES, "pass")
+    assert earmark.gate(old, new, tolerance=0.03)
+    assert "mean of wer, which --metric does not name" in str(earmark.gate(old, new, metric="cer"))
+
+    fewer = earmark.run("my.toml/small,large", {"model": "column:old"})
+    assert "The mean overall was not tested" in str(earmark.gate(fewer, new))
+    damaged = old.to_dict()
+    damaged["means"]["parts"][0]["evidence"] = "AAAA"
+    Path("old.json").write_text(json.dumps(damaged))
+    with pytest.raises(InputError, match="evidence for the mean overall is missing or damaged"):
+        earmark.gate("old.json", new)
+
+
 def test_a_mean_of_fewer_parts_says_so_and_shows_no_published_figure(rows):
     report = earmark.run("my.toml", SPECS)
     whole, fewer = str(report), str(earmark.run("my.toml/small,large", SPECS))

@@ -18,6 +18,7 @@ from earmark.report.gate.matching import (
     pair_systems,
     unpaired,
 )
+from earmark.report.gate.means import mean_cases
 from earmark.report.gate.regression import regressions
 from earmark.report.gate.result import GateResult
 from earmark.report.report import Report
@@ -68,7 +69,9 @@ def gate(
     try:
         matched = list(matches(before, after, overlap=overlap))
         ranked_by = _ranked_by(old, new)
-        checks, untested = regressions(matched, pairs, as_list(metric), tolerance, ranked_by)
+        metrics = as_list(metric)
+        means, untested_means = mean_cases(old, new, matched, pairs, metrics)
+        checks, untested = regressions(matched, pairs, metrics, tolerance, ranked_by, means)
         held = [
             *_checked_limits(new, news, "max", maximum or {}),
             *_checked_limits(new, news, "min", minimum or {}),
@@ -98,6 +101,7 @@ def gate(
     doubts += dict.fromkeys(untested)
     if not checks and not untested:
         doubts.append("These runs have no figure in common that can get worse.")
+    notes += untested_means
     notes += normalizer_warning(old, new)
     notes += [note for match in matched for note in match.notes]
     notes += _swapped_models(old, new, pairs)

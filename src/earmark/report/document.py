@@ -390,6 +390,8 @@ class MetricInfo(TypedDict):
     name: str
     better: Literal["higher", "lower", "neither"]
     unit: Literal["rate", "seconds", "number"]
+    capped: NotRequired[bool]
+    """True for a rate of errors that cannot pass 100%, as WER can."""
 
 
 class MeanTerm(TypedDict):
@@ -434,7 +436,7 @@ class PartInfo(TypedDict):
     more_suspects: NotRequired[bool]
     """The search for suspect references stopped at a cap, so there may be more."""
     evidence: NotRequired[str]
-    """Each sample's counts, packed, from which `earmark gate` tests one run against another."""
+    """Each sample's counts or, for a mean, its terms' samples, packed for `earmark gate`."""
 
 
 class Assistants(TypedDict):

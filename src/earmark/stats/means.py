@@ -4,8 +4,8 @@ Terms may share groups, as two slices share a speaker. Such a group moves all it
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,17 @@ class Term:
     factor: float
     groups: Ints
     """Each sample's group, by a number that means the same in every term."""
+
+
+def metric_of(metrics: Sequence[Metric], factors: Sequence[float]) -> Metric:
+    """The mean's name, unit and bounds. It is a `score` unless its terms are one plain metric."""
+    first = metrics[0]
+    if all(metric.name == first.name for metric in metrics) and set(factors) == {1}:
+        return first
+    bounds = np.mean(np.array([m.bounds for m in metrics]) * np.array(factors)[:, None], axis=0)
+    is_rate = any(metric.unit == "rate" for metric in metrics) or bounds[1] <= 1
+    unit = "rate" if is_rate else first.unit
+    return replace(first, name="score", bounds=tuple(bounds), unit=unit)
 
 
 def estimate(terms: Sequence[Term], counts: Sequence[Floats], own: Sequence[Estimate]) -> Estimate:
@@ -56,13 +67,17 @@ def _correlations(terms: Sequence[Term], counts: Sequence[Floats]) -> Floats:
 
 
 def gap(
-    metric: Metric, terms: Sequence[Term], pairs: Sequence[tuple[Floats, Floats]], seed: int
+    metric: Metric,
+    terms: Sequence[Term],
+    pairs: Sequence[tuple[Floats, Floats]],
+    seed: int,
+    names: Sequence[Hashable] = (),
 ) -> paired.Gap | None:
     """a minus b in the mean, which `metric` describes. Each term has the counts of both.
 
-    The terms are fixed, and not drawn, so that one term has a larger gap than another is no noise.
-    That is taken out of each term that has enough groups to show its own spread, and the spread is
-    widened as Student's t would widen it (Banerjee, 1961).
+    The terms are fixed and not drawn at random, so the differences between their gaps are not
+    noise. Each term with enough groups is therefore centred on its own gap, and its variance is
+    widened as Student's t would widen it (Banerjee, 1961). `names` are as for `paired.gap`.
     """
     size = 1 + max(int(term.groups.max(initial=0)) for term in terms)
     shares, weights, levelled, differs = np.zeros((4, size))
@@ -86,5 +101,8 @@ def gap(
     difference = round(float(shares.sum()), 15)
     samples = sum(len(term.groups) for term in terms)
     return paired.sign_flip_gap(
-        metric, paired.GroupedDifference(difference, shares, weights, differs > 0, samples), seed
+        metric,
+        paired.GroupedDifference(difference, shares, weights, differs > 0, samples),
+        seed,
+        names,
     )

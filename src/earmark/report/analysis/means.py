@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +12,7 @@ from earmark.report.analysis.entries import as_figure, comparison, only_for
 from earmark.report.analysis.part import Analysis
 from earmark.report.decision.criteria import metric_info
 from earmark.report.document import Cell, Comparison, Means, MeanTerm, PartInfo, Result
+from earmark.report.result.evidence import TermEvidence, pack_terms
 from earmark.report.result.figures import opponent, winner
 from earmark.runner.grouping import compared
 from earmark.runner.scoring import Sheet
@@ -73,12 +74,7 @@ class _Mean:
         self.roles = {n: a.trial.systems[n].role for a in self.analyses for n, _ in a.sheets}
         lists = [[condition.name for condition in a.part.conditions] for a in self.analyses]
         self.conditions = [name for name in lists[0] if all(name in own for own in lists)]
-        self.metric = pieces[0].metric
-        if {(piece.metric.name, piece.share.factor) for piece in pieces} != {(self.metric.name, 1)}:
-            rates = [piece.metric.unit == "rate" for piece in pieces]
-            bounds = np.mean([np.multiply(p.metric.bounds, p.share.factor) for p in pieces], axis=0)
-            unit = "rate" if any(rates) or bounds[1] <= 1 else self.metric.unit
-            self.metric = replace(self.metric, name="score", bounds=tuple(bounds), unit=unit)
+        self.metric = means.metric_of([p.metric for p in pieces], [p.share.factor for p in pieces])
         slices = sum({p.analysis.part.name: p.share.slices for p in pieces}.values())
         self.name = self.share.mean
         if len(analyses) < self.share.parts:
@@ -102,6 +98,7 @@ class _Mean:
             published={name: {self.metric.name: value} for name, value in published.items()},
             cite=self.share.cite if published else "",
             stopped={},
+            evidence=pack_terms(map(self._evidence, self.pieces)),
             terms=[
                 MeanTerm(
                     part=p.analysis.part.name,
@@ -175,6 +172,10 @@ class _Mean:
             samples = sum(len(rows) for _, rows in kept)
             cell = Cell(part=self.name, task=self.first.task.kind, condition=condition, slice={})
             yield comparison(cell, (a, b), self.metric, test, samples, resampled, few)
+
+    def _evidence(self, piece: _Piece) -> TermEvidence:
+        name, groups = piece.analysis.part.name, self._term(piece, piece.rows).groups
+        return TermEvidence(name, piece.metric.name, piece.share.factor, piece.rows, groups)
 
     def _signature(self) -> str:
         """What the signatures of all its parts have in common."""

@@ -106,4 +106,7 @@ class Criteria:
 
 
 def metric_info(metric: Metric) -> MetricInfo:
-    return MetricInfo(name=metric.name, better=metric.better, unit=metric.unit)
+    info = MetricInfo(name=metric.name, better=metric.better, unit=metric.unit)
+    if metric.unit == "rate" and metric.better == "lower" and metric.bounds[1] <= 1:
+        info["capped"] = True
+    return info

@@ -90,7 +90,8 @@ def check_limits(
     wanted: Mapping[str, float | str],
 ) -> None:
     """Refuse a limit on no figure, or one that is a slip. A part is its metrics and conditions."""
-    rates = {m["name"]: m["better"] for metrics, _ in parts for m in metrics if m["unit"] == "rate"}
+    rates = {m["name"]: m for metrics, _ in parts for m in metrics if m["unit"] == "rate"}
+    uncapped = {name for name, m in rates.items() if m["better"] == "lower" and not m.get("capped")}
     for key, written in wanted.items():
         name, _, condition = key.partition("@")
         check_mode(f"--{bound} {key}", name, [metrics for metrics, _ in parts])
@@ -102,7 +103,7 @@ def check_limits(
                 "For 800 ms, write 0.8."
             )
         if limit > (1 if bound == "max" else 2) and name in (*rates, *SHARES):
-            _check_large(f"--{bound} {key}", bound, limit, written, rates.get(name) == "lower")
+            _check_large(f"--{bound} {key}", bound, limit, written, name in uncapped)
         having = [c for ms, c in parts if name in COMMON or any(m["name"] == name for m in ms)]
         if not having:
             known = dict.fromkeys([*(m["name"] for metrics, _ in parts for m in metrics), *COMMON])
@@ -147,13 +148,20 @@ def check_condition(flag: str, condition: str, parts: Sequence[Sequence[str]]) -
         )
 
 
-def _check_large(flag: str, bound: Bound, limit: float, written: float | str, errors: bool) -> None:
-    """A rate of `errors` can pass 100%, but a bare 10 is far more often meant as 10%."""
+def _check_large(
+    flag: str, bound: Bound, limit: float, written: float | str, uncapped: bool
+) -> None:
+    """Refuse a limit over 100%, unless the rate is `uncapped` and the limit has a percent sign.
+
+    A bare 10 is far more often meant as 10% than as 1000%.
+    """
     cause = f"{flag}: a limit of {limit:g} is {limit:.0%}"
     effect = f"which would {'pass' if bound == 'max' else 'fail'} anything"
     advice = f"For {limit:g} in a hundred, write {limit:g}% or {limit / 100:g}."
     if not isinstance(written, str):
         meant = f' If you mean it, write "{limit * 100:g}%".'
-        raise InputError(f"{cause}. {advice}{meant}" if errors else f"{cause}, {effect}. {advice}")
-    if not errors:
+        raise InputError(
+            f"{cause}. {advice}{meant}" if uncapped else f"{cause}, {effect}. {advice}"
+        )
+    if not uncapped:
         raise InputError(f"{flag}: {written} is a limit {effect}, since this figure stops at 100%.")

@@ -1,6 +1,6 @@
 """Lists the gate's tests of one part: a case for each condition and each slice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,20 +18,25 @@ from earmark.text.prose import counted
 
 SEED = 42
 
+Subset = tuple[dict[str, Any], Mask]
+"""The values that define a slice, and which of the matched samples are in it."""
+
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """One paired test: a metric, on some samples of one part under one condition."""
+
     match: MatchedPart
     systems: tuple[str, str]
     condition: str
     slice: dict[str, Any]
     metric: Metric
     rows: Ints
-    """Into the baseline's samples."""
+    """The places of the compared samples among the baseline's."""
     old: Floats
     new: Floats
     grouping: Grouping
-    """Of the baseline's samples."""
+    """The groups of all the baseline's samples."""
     gap: Gap
     only_for: str | None
     elsewhere: Floats
@@ -58,14 +63,23 @@ def _grouping(match: MatchedPart) -> Grouping:
     return Grouping(new.cluster, numbers, part=match.part)
 
 
-def cases_of(match: MatchedPart, pair: tuple[str, str], metric: Metric) -> Iterator[Case | str]:
-    """The tests of one part, or in a test's place the reason that it cannot be made."""
-    old, new, grouping = match.baseline, match.candidate, _grouping(match)
-    everything = np.ones(len(match.baseline_rows), dtype=bool)
-    members: dict[str, tuple[dict[str, Any], Mask]] = {"{}": ({}, everything)}
-    for evidence, rows in ((new, match.candidate_rows), (old, match.baseline_rows)):
-        members |= {str(values): (values, np.isin(rows, some)) for values, some in evidence.slices}
+def subsets_of(match: MatchedPart) -> list[Subset]:
+    """All the matched samples, and then each slice of either run."""
+    found: dict[str, Subset] = {"{}": ({}, np.ones(len(match.baseline_rows), dtype=bool))}
+    runs = (match.candidate, match.candidate_rows), (match.baseline, match.baseline_rows)
+    for evidence, rows in runs:
+        found |= {str(values): (values, np.isin(rows, some)) for values, some in evidence.slices}
+    return list(found.values())
 
+
+def cases_of(
+    match: MatchedPart, pair: tuple[str, str], metric: Metric, subsets: Sequence[Subset]
+) -> Iterator[Case | str]:
+    """A case for each condition and subset, or a sentence on why its test cannot be made.
+
+    Raises `InputError` if the candidate system lacks a condition that the baseline system has.
+    """
+    old, new, grouping = match.baseline, match.candidate, _grouping(match)
     for (system, condition), (old_counts, scored) in old.counts.items():
         if system != pair[0]:
             continue
@@ -77,7 +91,7 @@ def cases_of(match: MatchedPart, pair: tuple[str, str], metric: Metric) -> Itera
         both = scored[match.baseline_rows] & new_scored[match.candidate_rows]
         counts = old_counts.of(metric)
         sides = counts[match.baseline_rows[both]], new_counts.of(metric, match.candidate_rows[both])
-        # What a live turn lacks is earmark's own doing, which `late_turns` reports.
+        # A live turn lacks its timings only if earmark was late, and `late_turns` reports that.
         partial = metric.partial and not old.task.live_mode
         if lost := int(((sides[1][:, -1] > 0) & (sides[0][:, -1] == 0)).sum()) * partial:
             yield (
@@ -87,7 +101,7 @@ def cases_of(match: MatchedPart, pair: tuple[str, str], metric: Metric) -> Itera
         both[both] = metric.comparable(*sides)
         rows = match.baseline_rows[both]
         candidates = new_counts.of(metric, match.candidate_rows[both])
-        for values, member in members.values():
+        for values, member in subsets:
             inside = member[both]
             own, others = rows[inside], rows[~inside]
             before, after, among = counts[own], candidates[inside], grouping.within(own)

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 from typing import Any, Literal, TypedDict
 
 import numpy as np
 
 from earmark.errors import InputError, suggest
-from earmark.report.gate.cases import SEED, Case, cases_of, group_changes
+from earmark.report.gate.cases import SEED, Case, cases_of, group_changes, subsets_of
 from earmark.report.gate.matching import MatchedPart
+from earmark.report.gate.means import MeanCase
 from earmark.report.wording import words
 from earmark.runner.grouping import Grouping
 from earmark.stats import quantiles
@@ -19,7 +21,7 @@ from earmark.stats.metric import Floats, Metric
 from earmark.stats.paired import Difference
 
 _NAMED = 20
-"""The samples named for a slice. For a whole run, all that got worse are."""
+"""The most samples that a slice's check names. A whole part's names all that got worse."""
 
 
 class Worse(TypedDict):
@@ -29,6 +31,8 @@ class Worse(TypedDict):
 
 
 class Check(TypedDict):
+    """One paired test and its outcome, as `earmark gate --json` prints it."""
+
     part: str
     task: str
     condition: str
@@ -62,11 +66,13 @@ def regressions(
     metrics: Sequence[str],
     tolerance: float,
     ranked_by: Mapping[str, str],
+    means: Sequence[MeanCase] = (),
 ) -> tuple[list[Check], list[str]]:
-    """Test every condition, and every slice of either run. Also say what could not be tested.
+    """The checks of every mean, condition and slice, and a sentence for each that has no test.
 
-    Each of those two families is corrected for its size and can fail in one direction only, so
-    together they fail an unchanged system at most one time in twenty.
+    The slices are one family of tests, and the rest are another. Each family is corrected for its
+    size and can fail in one direction only, so together they fail an unchanged system at most one
+    time in twenty. Raises `InputError` for an unknown metric, or a tolerance of 100% or more.
     """
     known = [m.name for match in matches for m in _testable_metrics(match)]
     for metric in (metric for metric in metrics if metric not in known):
@@ -77,7 +83,7 @@ def regressions(
         for metric in _testable_metrics(match)
         for pair in pairs
         if metric.name in (metrics or _default_metric(match, pair[0], ranked_by.get(match.part)))
-        for case in cases_of(match, pair, metric)
+        for case in cases_of(match, pair, metric, subsets_of(match))
     ]
     cases = [case for case in found if isinstance(case, Case)]
     if tolerance >= 1 and any(case.metric.unit == "rate" for case in cases):
@@ -86,10 +92,9 @@ def regressions(
             f"For {tolerance:g} in a hundred, write {tolerance / 100:g}."
         )
     wholes, slices = [c for c in cases if not c.slice], [c for c in cases if c.slice]
-    checks = [
-        _check(case, test, tolerance)
-        for case, test in zip(wholes, corrected([c.gap for c in wholes], SEED), strict=True)
-    ]
+    tests = iter(corrected([*(mean.gap for mean in means), *(c.gap for c in wholes)], SEED))
+    checks = [_mean_check(mean, next(tests), tolerance) for mean in means]
+    checks += [_check(case, next(tests), tolerance) for case in wholes]
     checks += _slice_checks(slices, tolerance)
     return checks, [reason for reason in found if isinstance(reason, str)]
 
@@ -123,7 +128,7 @@ def _stands_out(case: Case, tests: int) -> bool:
     if np.any(own * case.gap.difference <= 0):
         return False
     sets = [changes for changes in (own, case.elsewhere) if len(changes) > 1]
-    if len(case.elsewhere) < 2:  # Nothing shows how groups vary, so the clips must do.
+    if len(case.elsewhere) < 2:  # With no other groups to compare, the test by clip stands.
         return True
     freedom = sum(len(changes) - 1 for changes in sets)
     variance = sum(len(changes) * changes.var() for changes in sets) / freedom
@@ -190,6 +195,26 @@ def _check(case: Case, test: Difference, tolerance: float) -> Check:
             for i in worse[: _NAMED if case.slice else None]
         ],
     )
+
+
+def _mean_check(mean: MeanCase, test: Difference, tolerance: float) -> Check:
+    """The worst samples are taken from each term in turn, and named with their part."""
+    terms = [_check(case, test, tolerance) for case in mean.terms]
+    factors = np.array(mean.factors) / len(terms)
+    worst = ([w | {"id": f"{t['part']}/{w['id']}"} for w in t["worst"]] for t in terms)
+    few = (f"{term['only_for']} in {term['part']}" for term in terms if term["only_for"])
+    return terms[0] | {
+        "part": mean.name,
+        "metric": mean.metric.name,
+        "unit": mean.metric.unit,
+        "baseline": float(factors @ [term["baseline"] for term in terms]),
+        "candidate": float(factors @ [term["candidate"] for term in terms]),
+        "samples": sum(term["samples"] for term in terms),
+        "resampled": "group" if any(t["resampled"] == "group" for t in terms) else "sample",
+        "only_for": next(few, None),
+        "got_worse": sum(term["got_worse"] for term in terms),
+        "worst": list(filter(None, chain.from_iterable(zip_longest(*worst)))),
+    }
 
 
 def _overall(metric: Metric, counts: Floats) -> float:

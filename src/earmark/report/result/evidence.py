@@ -3,11 +3,11 @@
 import base64
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -16,7 +16,7 @@ from earmark.data.samples import ids
 from earmark.report.analysis.part import Analysis
 from earmark.report.document import Document
 from earmark.runner.scoring import Mask
-from earmark.stats.metric import Counts, Floats
+from earmark.stats.metric import Counts, Floats, Ints
 from earmark.tasks.base import Task
 from earmark.tasks.registry import TaskUnavailableError, stored_task
 
@@ -46,6 +46,18 @@ class Evidence:
     """For each system and condition, the counts and which samples were scored."""
 
 
+class TermEvidence(NamedTuple):
+    """One term of a suite's mean. Its counts are in the evidence of its part."""
+
+    part: str
+    metric: str
+    factor: float
+    rows: Ints
+    """The places of its samples in the part, in ascending order."""
+    groups: Ints
+    """Each of those samples' group, by a number that means the same in every term."""
+
+
 def pack(analysis: Analysis, result: Document) -> str:
     task, samples = analysis.task, analysis.part.samples
     names = task.truth_columns
@@ -66,9 +78,32 @@ def pack(analysis: Analysis, result: Document) -> str:
             for (system, condition), sheet in analysis.sheets.items()
         ],
     }
+    return _compressed(document)
+
+
+def pack_terms(terms: Iterable[TermEvidence]) -> str:
+    return _compressed(list(map(list, terms)))
+
+
+def unpack_terms(packed: str) -> list[TermEvidence]:
+    """Raises `ValueError` when the text is not what `pack_terms` wrote."""
+    return [
+        TermEvidence(part, metric, factor, np.array(rows, np.intp), np.array(groups, np.intp))
+        for part, metric, factor, rows, groups in _decompressed(packed)
+    ]
+
+
+def _compressed(value: Any) -> str:
     packer = zlib.compressobj(1)
-    packed = b"".join([*map(packer.compress, _json(document)), packer.flush()])
+    packed = b"".join([*map(packer.compress, _json(value)), packer.flush()])
     return base64.b64encode(packed).decode()
+
+
+def _decompressed(packed: str) -> Any:
+    try:
+        return orjson.loads(zlib.decompressobj().decompress(base64.b64decode(packed), _LARGEST))
+    except zlib.error as error:
+        raise ValueError(str(error)) from error
 
 
 def _json(value: Any) -> Iterator[bytes]:
@@ -96,11 +131,7 @@ def _json(value: Any) -> Iterator[bytes]:
 
 def unpack(kind: str, packed: str) -> Evidence:
     """Raises `ValueError` when the text is not what `pack` wrote."""
-    try:
-        text = zlib.decompressobj().decompress(base64.b64decode(packed), _LARGEST)
-    except zlib.error as error:
-        raise ValueError(str(error)) from error
-    found = orjson.loads(text)
+    found = _decompressed(packed)
     task = stored_task(kind, found["settings"])
     names = tuple(task.columns)
     # The first release kept no names, and its tasks still have the columns that they had.
