@@ -69,3 +69,25 @@ def test_an_option_is_read_by_its_words_before_its_letter(options, reply, letter
     rows = [{"options": options, "answer": options[0], "reply": reply}]
     report = score("choose", rows, settings={"reply_with": "text", "truth_is": "text"})
     assert column(report, "parsed") == [letter]
+
+
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        ("The root chord at 10.14 seconds is D.", "D"),
+        ("The tonic is D major itself. Therefore, the answer is D.", "D"),
+        ("D", "E"),
+        ("The answer is D.", "E"),
+        ("The chord is option D.", "E"),
+        ("The chord is (D)", "E"),
+        ("D. E", "E"),
+        ("C. D", "D"),
+        ("It sounds like D to me.", None),
+        ("I hear D major, and then an E chord. The answer is D.", None),
+    ],
+)
+def test_where_letters_were_shown_a_chord_is_told_from_a_letter_or_left_unparsed(reply, text):
+    options = ["G", "A#", "D", "E"]
+    report = score("choose", [{"options": options, "answer": "G", "reply": reply}])
+    assert column(report, "parsed") == [text and "ABCD"[options.index(text)]]
+    assert "--set reply_with=text" in str(report.to_dict()["notes"])

@@ -20,6 +20,13 @@ _NAMES_OTHER_THING = re.compile(
     r"|high|low|(?:play|sing|hum|hit|hold)\w* an?)"
 )
 _MUSICAL = re.compile(r"major|minor|sharp|flat|natural|note|chord|string")
+_THING = r"(?:chord|note|key|root|tonic|pitch|string|grade|vitamin|speaker|plan)"
+_THING_IS = re.compile(rf"\b{_THING} (?:\w\S* )*(?:is|was|be)(?: an?)?\Z")
+_AS_THING = re.compile(
+    rf"\b([A-J]) (?:{_MUSICAL.pattern})|\b(?i:{_THING}(?: is| was| of)?|an?) ([A-J])\b(?![#♯♭])"
+)
+_MARKS_LETTER = re.compile(r"\b(?:option|choice|letter)(?: is)?(?: :)?\Z")
+_DECLARES = re.compile(r"(?:\banswer(?: is| would be)?(?: :)?|¶)\Z")
 # These can follow the letter A, but not the article.
 _FOLLOWS_A = re.compile(
     r"is|was|are|and|or|nor|but|because|since|as|for|so|if|in|with|than|then|though|due|given|based"
@@ -86,7 +93,7 @@ class _Reader:
             ):
                 found.append(phrase)
             elif word in _INDEX and self._is_letter(wording, at, phrases.get(at + 1)):
-                found.append(self._letter(at, _INDEX[word], phrase))
+                found.append(self._letter(wording, at, phrases))
             elif word.isdigit() and self.counts:  # Another number is another answer.
                 found.append(Mention(at, at + 1, frozenset({_NO_SUCH_OPTION})))
             elif word.isdigit() and (counted := self._declared_count(wording, at)):
@@ -118,10 +125,31 @@ class _Reader:
                 joined.append(mention)
         return joined
 
-    def _letter(self, at: int, index: int, phrase: Mention | None) -> Mention:
-        if index < self.count:
-            return Mention(at, at + 1, frozenset({index}), lettered=True)
-        return phrase or Mention(at, at + 1, frozenset({_NO_SUCH_OPTION}))
+    def _letter(self, wording: Wording, at: int, phrases: dict[int, Mention]) -> Mention:
+        index, phrase = _INDEX[wording.word(at)], phrases.get(at)
+        if index >= self.count:
+            return phrase or Mention(at, at + 1, frozenset({_NO_SUCH_OPTION}))
+        letter = Mention(at, at + 1, frozenset({index}), lettered=True)
+        if phrase is None or index in phrase.answers:
+            return letter
+        # It is one option's letter and another's text, as the chord D is among G, A#, D and E.
+        before = " ".join(wording.words[max(at - _LONGEST_LINK, 0) : at])
+        beside = (phrases.get(at + step) for step in (1, 2))
+        if (
+            wording.word(at + 1) == ")"
+            or _MARKS_LETTER.search(before)
+            or any(text and index in text.answers for text in beside)
+        ):
+            return letter
+        either = Mention(at, at + 1, letter.answers | phrase.answers)
+        if at and not _DECLARES.search(before):
+            return phrase if _THING_IS.search(before) else either
+        things = _letters_of_things(wording.text)
+        if wording.word(at) not in things:
+            return letter
+        return (
+            either if any(n == index and t.lower() in things for t, n in self.phrases) else phrase
+        )
 
     def _is_letter(self, wording: Wording, at: int, following: Mention | None) -> bool:
         """Whether a lone letter is an option's, and not an article, a pronoun or an initial."""
@@ -147,6 +175,12 @@ class _Reader:
             return after in (".", ")", "¶", ":", "is", "or", "because") or text[end] in "*\"'"
         article = word == "a" and _RUNS_ON.match(text, end) and not _FOLLOWS_A.fullmatch(after)
         return not (article or _MUSICAL.fullmatch(after))
+
+
+@lru_cache(maxsize=1)
+def _letters_of_things(text: str) -> frozenset[str]:
+    """The letters that a reply uses as the names of things: "D major", "the note is D"."""
+    return frozenset((match[1] or match[2]).lower() for match in _AS_THING.finditer(text))
 
 
 _reader = lru_cache(maxsize=256)(_Reader)

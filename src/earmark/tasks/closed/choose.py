@@ -18,6 +18,7 @@ from earmark.tasks.closed import mmau
 from earmark.tasks.closed.options import (
     Options,
     TruthForm,
+    are_letters,
     has_own_letters,
     listing,
     options_of,
@@ -28,6 +29,7 @@ from earmark.tasks.closed.options import (
 from earmark.tasks.constrained import Constrainable
 from earmark.tasks.labels import MOST_CLASSES, Confusions, Reader, share, synonyms_of
 from earmark.text.choice import LETTERS, read_choice
+from earmark.text.prose import counted
 
 QUESTION = "Which option fits this recording best?"
 PROMPT = "{question}\n{options}\nReply with the letter of one option and nothing else."
@@ -85,8 +87,8 @@ class Choose(Constrainable):
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        counted = "official_kept" if self._reads_as_mmsu else "samples"
-        metrics = [ratio("accuracy", "right", counted, "higher")]
+        among = "official_kept" if self._reads_as_mmsu else "samples"
+        metrics = [ratio("accuracy", "right", among, "higher")]
         if self.rules.mmau_scorer:
             metrics.append(ratio("accuracy_own", "own_right", "samples", "higher"))
         if self.official:
@@ -208,6 +210,12 @@ class Choose(Constrainable):
 
     def notes(self, samples: Sequence[Sample]) -> list[str]:
         notes = [mmau.NOTE] if self.rules.mmau_scorer else []
+        if not self._by_text and (count := sum(are_letters(options_of(s)) for s in samples)):
+            notes.append(
+                f"In {counted(count, 'question')}, an option's text is itself a letter. A letter "
+                "given as the answer is read as the option in that place. If the models were "
+                "shown no letters, give --set reply_with=text."
+            )
         if self.order == "stored" or not any(map(has_own_letters, samples)):
             return notes
         return [

@@ -46,6 +46,14 @@ def has_own_letters(sample: Sample) -> bool:
     return all(m and m[2] and m[1].upper() == c for m, c in zip(found, LETTERS, strict=False))
 
 
+def are_letters(options: Options) -> bool:
+    """Whether an option's text is a letter other than its own, as a note's name may be."""
+    return any(
+        text and len(text) == 1 and text.upper() in LETTERS.replace(own, "")
+        for own, text in zip(LETTERS, options, strict=False)
+    )
+
+
 def truth_form(samples: Sequence[Sample], target: str) -> TruthForm:
     """How to read a truth such as "B" where it is one option's letter and another's text."""
     unclear: Sample | None = None
@@ -98,7 +106,7 @@ def read_by_text(reply: str, options: Options, synonyms: Synonyms | None) -> int
     letters = list(LETTERS.lower())
     if places.keys() == {"yes", "no"} and whole.strip("*(). ").lower() not in letters:
         return places.get(read_yesno(reply) or "")  # "No idea" has an option's word, and is none.
-    if any(text in letters and letters[at] != text for text, at in places.items()):
+    if are_letters(options):
         label = read_label(reply, texts, synonyms)
         return None if label is None else options.index(label)
     return read_choice(reply, options, synonyms)
