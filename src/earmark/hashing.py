@@ -21,7 +21,7 @@ def draw(*parts: object) -> int:
 def changed(instance: Any) -> dict[str, Any]:
     """A dataclass's fields that differ from their defaults, less those with `compare=False`.
 
-    A key that is made from these takes in a new field as soon as it is used, and not before.
+    So a field that is added later changes a key only where it is set.
     """
     kind: type = type(instance)
     values = ((name, getattr(instance, name), usual) for name, usual in _defaults(kind))

@@ -72,7 +72,7 @@ def fraction(text: str) -> float:
 
 
 def as_limit(text: str) -> float | str:
-    """As `fraction`, but a percentage above 100 stays text, which shows that it is no slip."""
+    """As `fraction`, but a percentage above 100 stays text, to show that it was meant."""
     number = fraction(text)
     return text.strip() if number > 1 and "%" in text else number
 

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from earmark.api.options import SEED, JudgeOptions
-from earmark.api.run import resolve_systems, reuse_warnings
+from earmark.api.systems import resolve_systems, reuse_warnings
 from earmark.audio.clip import Clip, Waveform
 from earmark.audio.codecs.containers import PROBED, inspect
 from earmark.audio.files import BytesClip
@@ -92,7 +92,7 @@ class Lineup:
         return part, {name: assistants.Assistant(system) for name, system in systems.items()}
 
     def pairs(self, spoken: Trial | None) -> list[Sample]:
-        """Those of the replies that sound. Without `spoken`, all the pairs that there may be."""
+        """The pairs of replies that have sound. Without `spoken`, all pairs that could be made."""
         prompts = self.prompts.samples
         if spoken is None:
             unmade = {prompt.id: _PlannedClip(prompt.id, _USUAL_SECONDS) for prompt in prompts}
@@ -113,7 +113,7 @@ class Lineup:
 
 
 def save_replies(spoken: Trial, folder: Path) -> None:
-    """Write each reply that sounds where `--replies` would find it. No other sound is replaced."""
+    """Write each reply that has sound where `--replies` would find it. No file is replaced."""
     for name, clips in _reply_clips(spoken).items():
         for prompt, clip in clips.items():
             assert isinstance(clip, _SpokenClip)
@@ -172,9 +172,9 @@ class _PlannedClip(Clip):
 
 
 def _reply_clips(spoken: Trial) -> ClipsByAssistant:
-    said: dict[str, dict[str, Clip]] = {}
+    clips: dict[str, dict[str, Clip]] = {}
     for (name, _), answers in spoken.answers.items():
-        said[name] = {}
+        clips[name] = {}
         for index, prompt in enumerate(spoken.part.samples):
             if not isinstance(answer := answers[index], tuple):
                 continue
@@ -182,12 +182,12 @@ def _reply_clips(spoken: Trial) -> ClipsByAssistant:
             if any(call.id == 0 for call in turn.calls):  # Only a dry run's calls have no number.
                 words = len(prompt.fields["prompt_text"].split()) if _is_recital(spoken) else 0
                 length = words / _WORDS_A_SECOND or _USUAL_SECONDS
-                said[name][prompt.id] = _PlannedClip(turn.calls[0].reply.text, length)
+                clips[name][prompt.id] = _PlannedClip(turn.calls[0].reply.text, length)
                 continue
             with suppress(UnreadableAudioError):
                 if leading_silence(turn.reply) is not None:
-                    said[name][prompt.id] = _SpokenClip(answers, index)
-    return said
+                    clips[name][prompt.id] = _SpokenClip(answers, index)
+    return clips
 
 
 def _is_recital(spoken: Trial) -> bool:
@@ -195,7 +195,7 @@ def _is_recital(spoken: Trial) -> bool:
 
 
 def _as_instruction(prompt: Sample) -> Sample:
-    """Told only the text, a judge would fault a voice for repeating it and not answering it."""
+    """Tell the judge that the text was to be read aloud, or it would expect an answer to it."""
     order = f"Read this aloud, word for word: {prompt.fields['prompt_text']}"
     return replace(prompt, clips=(), fields=prompt.fields | {"prompt_text": order})
 

@@ -58,10 +58,10 @@ def choices(
         raise InputError(f"--options must be from 2 to 10, not {options}.")
     settings = call_settings(given, seed, progress)
     manifest = ManifestFile(to, data, given.get("overwrite", False))
-    made = ManifestResult(manifest.path)
-    writer = None if system is None else ItemWriter(system, settings, made)
+    result = ManifestResult(manifest.path)
+    writer = None if system is None else ItemWriter(system, settings, result)
     dataset = read_dataset(data, given.get("columns"), target)
-    made.notes += dataset.notes
+    result.notes += dataset.notes
     target = find_column(dataset.samples, target)
     prompts.check(question, dataset.samples)
     every = {sample: _item(sample, target, question) for sample in dataset.samples}
@@ -72,17 +72,19 @@ def choices(
             item.audio = manifest.audio(item.sample.clips[0])
             items.append(item)
         except UnreadableAudioError as error:
-            made.errors.append(str(error))
+            result.errors.append(str(error))
     if writer is None:
-        _draw(items, _labels([item.truth for item in every.values()]), options - 1, seed, made)
+        _draw_wrong_options(
+            items, _labels([item.truth for item in every.values()]), options - 1, seed, result
+        )
     else:
-        _write(items, writer, options - 1, made)
+        _write_wrong_options(items, writer, options - 1, result)
 
     items = [item for item in items if item.wrong]
     ids, counts = [item.sample.id for item in items], [len(item.wrong) + 1 for item in items]
-    made.rows = list(map(_row, items, places(ids, counts, seed)))
-    manifest.save(made.rows)
-    return made
+    result.rows = list(map(_row, items, places(ids, counts, seed)))
+    manifest.save(result.rows)
+    return result
 
 
 def _item(sample: Sample, target: str, question: str | None) -> _ChoiceItem:
@@ -102,8 +104,8 @@ def _labels(written: Sequence[Any]) -> dict[str, str]:
     return {spelling(text): text for text in texts if text}
 
 
-def _draw(
-    items: list[_ChoiceItem], labels: dict[str, str], count: int, seed: int, made: ManifestResult
+def _draw_wrong_options(
+    items: list[_ChoiceItem], labels: dict[str, str], count: int, seed: int, result: ManifestResult
 ) -> None:
     for item in items:
         allowed = item.sample.fields.get("options")
@@ -117,17 +119,21 @@ def _draw(
                 "there is no other label to offer. Name a model with -s to write wrong options."
             )
     if short := sum(len(item.wrong) < count for item in items):
-        made.notes.append(f"{short} items have fewer than {count + 1} options, for lack of labels.")
+        result.notes.append(
+            f"{short} items have fewer than {count + 1} options, for lack of labels."
+        )
 
 
-def _write(items: list[_ChoiceItem], writer: ItemWriter, count: int, made: ManifestResult) -> None:
+def _write_wrong_options(
+    items: list[_ChoiceItem], writer: ItemWriter, count: int, result: ManifestResult
+) -> None:
     replies = writer.ask([write_prompt(i.sample, i.question, i.truth, count) for i in items])
     for item, reply in zip(items, replies, strict=True):
         if reply is None:
             continue
         wrong = read_options(reply.text, item.truth, item.sample.language)
         if len(wrong) < count:
-            made.dropped["the model wrote too few options that differ from the answer"] += 1
+            result.dropped["the model wrote too few options that differ from the answer"] += 1
         else:
             item.wrong, item.mark = wrong[:count], writer.mark(reply)
 

@@ -47,7 +47,7 @@ def call_settings(
 
 
 def repeats_of(options: RunOptions | JudgeOptions) -> range:
-    """The number of each asking. The first goes first, so that a budget is spent on it."""
+    """The numbers of the repeats. They run in order, so that a budget goes to the first."""
     if not 1 <= (count := options.get("repeats", 1)) <= _MOST_REPEATS:
         raise InputError(f"--repeats must be from 1 to {_MOST_REPEATS}, not {count}.")
     if count > 1 and options.get("until_decided"):
@@ -70,7 +70,7 @@ def evaluate(
 
     `origin` is `{"make": "module:function", "arguments": [...]}`: a call that makes the same parts
     again, through which a reopened run finds its audio. `earlier` is a stage that made what the
-    parts are about. With it there may be no parts, and its own come last in the run.
+    parts are about. Its parts come last in the run, and `parts` may then be empty.
     """
     parts, wishes = with_criteria(parts, map(escape_bytes, systems), deciding or {})
     record, analyses = run_stage(parts, systems, settings, missing) if parts else (Record([]), [])

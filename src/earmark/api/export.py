@@ -40,9 +40,18 @@ class Exported:
 
 
 def export(data: Data, to: str | Path, **options: Unpack[PartOptions]) -> Exported:
-    """Write each sample under each condition to the folder `to`, which must be new or empty.
+    """Write out each sample's audio under each condition, with a manifest and credits.
 
-    The options are those of `run`: `snr=[10, 0]`, `limit=20`, `sources={...}`.
+    Args:
+        data: Anything that `run` takes as its data.
+        to: A folder that is new or empty.
+        **options: Those of `run` that choose the audio, such as `snr=[10, 0]` and `limit=20`.
+
+    Returns:
+        What was written, and which samples could not be read.
+
+    Raises:
+        InputError: The data or an option is wrong, or the folder is in use or cannot be written.
     """
     options = checked_options(options, PartOptions)
     exported = Exported(_vacant(Path(to).expanduser()))

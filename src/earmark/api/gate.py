@@ -45,14 +45,30 @@ def gate(
     store: str | Path = ".earmark",
     references: str | Path | None = None,
 ) -> GateResult:
-    """Compare two runs: each a report, a `--json` file or a stored run's id.
+    """Say whether a candidate run is worse than a baseline.
 
-    It fails when the candidate is worse by a paired test and by more than `tolerance`, overall or
-    in any slice or condition, or when it passes a limit such as `maximum={"wer": 0.1}`.
-    The systems that both runs have are compared, and a newcomer is listed. With `references`, the
-    stored replies of both runs are scored against that file first.
-    Of runs of `judge_pairs` it holds the judges, or the assistant that `candidate_system` names.
-    Runs that cannot be compared raise `InputError`.
+    It fails if a paired test finds the candidate worse, overall or in any slice or condition, or if
+    the candidate breaks a limit. The systems that both runs have are compared.
+
+    Args:
+        baseline: A report, a `--json` file or a stored run's id.
+        candidate: The same, for the run under test.
+        tolerance: How much worse a figure may be without failing.
+        metric: What to test. The default is what the candidate is ranked by.
+        maximum: Upper limits for the candidate, such as `{"wer": 0.1}`.
+        minimum: Lower limits, in the same form.
+        baseline_system: Which of the baseline's systems to compare.
+        candidate_system: Which of the candidate's. Of a run of `judge_pairs`, it may name an
+            assistant, which is then tested in place of the judges.
+        overlap: Compare runs on different samples, on those that they share.
+        store: Where run ids are looked up.
+        references: A file of corrected references, against which both runs are scored first.
+
+    Returns:
+        The decision, which is true only if the candidate passes.
+
+    Raises:
+        InputError: The runs cannot be read or compared.
     """
     if not isinstance(tolerance, int | float) or not math.isfinite(tolerance):
         raise InputError(f"The tolerance must be a number, not {tolerance!r}.")
@@ -64,7 +80,7 @@ def gate(
     before = evidence_of(old, _name(baseline, "The baseline"))
     after = evidence_of(new, _name(candidate, "The candidate"))
     pairs = pair_systems(old, new, baseline_system, candidate_system)
-    news = [name for _, name in pairs]
+    candidates = [name for _, name in pairs]
     notes = [*check_opponents(old, new, *pairs[0])] if about_assistants else [*assistant_hint(new)]
     try:
         matched = list(matches(before, after, overlap=overlap))
@@ -72,9 +88,9 @@ def gate(
         metrics = as_list(metric)
         means, untested_means = mean_cases(old, new, matched, pairs, metrics)
         checks, untested = regressions(matched, pairs, metrics, tolerance, ranked_by, means)
-        held = [
-            *_checked_limits(new, news, "max", maximum or {}),
-            *_checked_limits(new, news, "min", minimum or {}),
+        limit_checks = [
+            *_checked_limits(new, candidates, "max", maximum or {}),
+            *_checked_limits(new, candidates, "min", minimum or {}),
         ]
     except InputError as error:
         raise InputError(" ".join([str(error), *notes])) from error
@@ -83,7 +99,7 @@ def gate(
         number_of("coverage", minimum["coverage"]) if minimum and "coverage" in minimum else None
     )
     doubts = list(_coverage_doubts(old, "baseline", [name for name, _ in pairs], floor))
-    doubts += _coverage_doubts(new, "candidate", news, None) if floor is None else []
+    doubts += _coverage_doubts(new, "candidate", candidates, None) if floor is None else []
     if any(check["status"] == "inconclusive" and not check["slice"] for check in checks):
         doubts.append("The candidate looks worse, but there are too few groups to test that.")
     for part in (part for part in new["parts"] if has_no_references(part)):
@@ -92,11 +108,15 @@ def gate(
         (notes if set(wanted) <= set(TIMINGS) else untested).append(_no_references(new))
     doubts += lower_bounds(new, checks)
     timed = any(
-        name in TIMINGS for name in (*(c["metric"] for c in checks), *(x["name"] for x in held))
+        name in TIMINGS
+        for name in (*(c["metric"] for c in checks), *(x["name"] for x in limit_checks))
     )
-    for run, role, systems in ((old, "baseline", [a for a, _ in pairs]), (new, "candidate", news)):
-        said, too_many = late_turns(run, role, systems)
-        (doubts if too_many else notes).extend(said * timed)
+    for run, role, systems in (
+        (old, "baseline", [a for a, _ in pairs]),
+        (new, "candidate", candidates),
+    ):
+        sentences, too_many = late_turns(run, role, systems)
+        (doubts if too_many else notes).extend(sentences * timed)
     notes += ungated_regressions(matched, pairs, checks)
     doubts += dict.fromkeys(untested)
     if not checks and not untested:
@@ -116,7 +136,7 @@ def gate(
     notes += [_newcomer(new, name) for name in newcomers]
     notes += [f"{name} is in the baseline, and not in the candidate." for name in gone]
     notes += [f"Both runs were scored against {references}."] if references else []
-    return GateResult(checks, held, doubts, list(dict.fromkeys(notes)), newcomers, gone)
+    return GateResult(checks, limit_checks, doubts, list(dict.fromkeys(notes)), newcomers, gone)
 
 
 def _no_references(run: Document) -> str:

@@ -20,7 +20,7 @@ from earmark.api.options import (
     command_line,
 )
 from earmark.api.parts import sliced
-from earmark.api.run import Systems, resolve_systems
+from earmark.api.systems import Systems, resolve_systems
 from earmark.data.load import Dataset
 from earmark.data.sampling import take
 from earmark.errors import InputError
@@ -48,11 +48,19 @@ _LARGEST_DOWNLOAD = 50_000_000
 
 
 def judge_pairs(data: str | Path, systems: Systems, **options: Unpack[JudgeOptions]) -> Report:
-    """Have each chat system judge the pairs, as each of `judges` (TRACE, by default).
+    """Have a model judge which of two spoken replies is better, for each pair.
 
-    `data` is a pairs file, a suite's name, or a manifest or folder of prompts. Prompts need
-    `assistants`, which maps names to systems or functions that speak, or `replies`, or both.
-    The options are the command's flags: `judges=["trace", "audio"]`, `rule="s2s-arena"`.
+    Args:
+        data: A pairs file, a suite's name, or a manifest or folder of prompts. Prompts need the
+            option `assistants`, which maps names to systems that speak, or `replies`, or both.
+        systems: The chat models that judge, in any form that `run` takes.
+        **options: The command's flags, such as `judges=["trace", "audio"]`. TRACE is the default.
+
+    Returns:
+        The report, on the assistants and on the judges.
+
+    Raises:
+        InputError: The data, a system or an option is wrong.
     """
     return judge_with(data, systems, options, Progress())
 

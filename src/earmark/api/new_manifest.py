@@ -33,7 +33,7 @@ class ManifestResult:
     path: Path
     rows: list[dict[str, Any]] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
-    """How often each check turned something away."""
+    """How many items were dropped for each reason."""
     errors: list[str] = field(default_factory=list)
     """Failed calls and unreadable audio. With any, the manifest is incomplete."""
     notes: list[str] = field(default_factory=list)
@@ -75,7 +75,7 @@ class ItemWriter:
 
 
 class ManifestFile:
-    """A file to write. What is in the way is refused at once, before any call is paid for."""
+    """The new file. A path that cannot be used is refused before any request is paid for."""
 
     def __init__(self, path: str | Path, data: str | Path, overwrite: bool) -> None:
         self.path = Path(path).expanduser()

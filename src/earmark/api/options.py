@@ -186,7 +186,7 @@ class RequestOptions(TypedDict, total=False):
 
 
 COMPARISON_ONLY = ("dry_run", "until_decided")
-"""The options of `RequestOptions` that only a comparison can use."""
+"""The options of `RequestOptions` that only the commands which compare systems take."""
 
 
 class ExtractorOptions(TypedDict, total=False):

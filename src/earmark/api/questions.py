@@ -19,7 +19,7 @@ from earmark.runner.settings import Progress
 from earmark.suites.authoring.questions import DraftQuestion, read_drafts, write_prompt
 from earmark.suites.authoring.windows import TranscriptWindow, windows
 
-PATIENCE = 32
+WINDOWS_A_ROUND = 32
 """The most windows in one round, and the most that are tried without one usable question."""
 
 
@@ -40,10 +40,10 @@ def questions(
             raise InputError(f"--{name} must be 1 or more, not {value}.")
     settings = call_settings(options, seed, progress)
     manifest = ManifestFile(to, data, options.get("overwrite", False))
-    made = ManifestResult(manifest.path)
-    writer = ItemWriter(system, settings, made)
+    result = ManifestResult(manifest.path)
+    writer = ItemWriter(system, settings, result)
     dataset = read_dataset(data, options.get("columns"), "text")
-    made.notes += dataset.notes
+    result.notes += dataset.notes
     found = windows(dataset.samples, words, options.get("group"))
     queue = sorted(found, key=lambda w: draw(seed, w.id))
     if not queue:
@@ -51,15 +51,15 @@ def questions(
 
     wanted = limit or len(queue) * per_window
     tried = 0
-    while tried < len(queue) and len(made.rows) < wanted and not writer.failed:
-        count = min(PATIENCE, math.ceil((wanted - len(made.rows)) / per_window))
-        made.rows += _round(queue[tried : tried + count], per_window, writer, manifest, made)
+    while tried < len(queue) and len(result.rows) < wanted and not writer.failed:
+        count = min(WINDOWS_A_ROUND, math.ceil((wanted - len(result.rows)) / per_window))
+        result.rows += _round(queue[tried : tried + count], per_window, writer, manifest, result)
         tried += count
-        if tried >= PATIENCE and not made.rows:
+        if tried >= WINDOWS_A_ROUND and not result.rows:
             break
-    made.rows = made.rows[:wanted]
-    manifest.save(made.rows)
-    return made
+    result.rows = result.rows[:wanted]
+    manifest.save(result.rows)
+    return result
 
 
 def _round(
@@ -67,37 +67,37 @@ def _round(
     count: int,
     writer: ItemWriter,
     manifest: ManifestFile,
-    made: ManifestResult,
+    result: ManifestResult,
 ) -> list[dict[str, Any]]:
     audio = {}
     for window in batch:
         try:
             audio[window.id] = manifest.audio(window.clip)
         except UnreadableAudioError as error:
-            made.errors.append(str(error))
+            result.errors.append(str(error))
     batch = [window for window in batch if window.id in audio]
 
-    sound: dict[tuple[str, ...], tuple[DraftQuestion, dict[str, Any]]] = {}
+    valid: dict[tuple[str, ...], tuple[DraftQuestion, dict[str, Any]]] = {}
     for window, reply in zip(
         batch, writer.ask([write_prompt(w, count) for w in batch]), strict=True
     ):
         if reply is None:
             continue
         if not (drafts := read_drafts(reply.text, window)):
-            made.dropped["a reply held no questions"] += 1
+            result.dropped["a reply held no questions"] += 1
         for draft in drafts[:count]:
-            if cause := "it repeats another" if draft.gist in sound else draft.fault():
-                made.dropped[cause] += 1
+            if cause := "it repeats another" if draft.gist in valid else draft.fault():
+                result.dropped[cause] += 1
             else:
-                sound[draft.gist] = draft, writer.mark(reply)
+                valid[draft.gist] = draft, writer.mark(reply)
 
     rows = []
-    checks = writer.ask([draft.check_prompt for draft, _ in sound.values()])
-    for (draft, mark), check in zip(sound.values(), checks, strict=True):
+    checks = writer.ask([draft.check_prompt for draft, _ in valid.values()])
+    for (draft, mark), check in zip(valid.values(), checks, strict=True):
         if check and draft.confirmed_by(check.text):
             rows.append(_row(draft, audio[draft.window.id]) | mark)
         elif check:
-            made.dropped["asked afresh, the model gave another answer"] += 1
+            result.dropped["asked afresh, the model gave another answer"] += 1
     return rows
 
 

@@ -25,7 +25,7 @@ READ_OPTIONS = ("columns", "language", "channel", "assume", "encoding", "protoco
 
 
 def corrected(parts: Sequence[Part], file: str | Path, options: Mapping[str, Any]) -> list[Part]:
-    """The file may hold every row, or only those that were corrected. Rows are joined by id."""
+    """The parts with their references from `file`, which may hold all rows or only some."""
     reading = {name: options[name] for name in READ_OPTIONS if name in options}
     if _is_from_review(Path(file)):  # It has earmark's own columns, whatever the run's data had.
         reading = {name: reading[name] for name in reading.keys() & {"protocol"}}

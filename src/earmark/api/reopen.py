@@ -45,11 +45,21 @@ def reopen(
     store: str | Path = ".earmark",
     **options: Unpack[RescoreOptions],
 ) -> Report:
-    """A stored run by its id or the start of it (the newest by default), or a `--json` file.
+    """Open a stored run, as it was or scored in another way.
 
-    With options, such as `normalizer="none"` or `by="speaker"`, its replies are scored again.
-    That makes no request, and needs neither the audio nor the manifest. Options such as
-    `maximum={"latency_p95": 1}` are laid over the run's own, and it is decided again.
+    It makes no request, and needs neither the audio nor the manifest.
+
+    Args:
+        run: A run's id or the start of it, or a `--json` file. The default is the newest run.
+        store: The folder that holds the run.
+        **options: The flags of `earmark report`. Those such as `normalizer="none"` score the
+            replies again. Those such as `maximum={"latency_p95": 1}` join the run's own limits.
+
+    Returns:
+        The run's report. The stored run is not changed.
+
+    Raises:
+        InputError: There is no such run, or an option would need other replies than it has.
     """
     given = checked_options(options, RescoreOptions)
     wants_history = given.pop("history", False)
@@ -156,7 +166,7 @@ def _count_changed_scores(stored: Document, analyses: Sequence[Analysis]) -> int
 def _part_finder(
     origin: dict[str, Any], load: Callable[[], Record]
 ) -> Callable[[Trial], Part | None]:
-    """A way back to the audio of a stored run, which keeps none but the replies that it made."""
+    """A function that makes a stored run's part again from its data, to find its audio."""
 
     @cache
     def parts() -> dict[str, Part]:

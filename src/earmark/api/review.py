@@ -31,10 +31,22 @@ def review_spots(
     align: str | None = None,
     progress: Progress | None = None,
 ) -> SpotReview:
-    """The spots of a stored run (the newest by default), with the answers saved so far.
+    """Open the review of a run's spots, which are the places where its systems' words differ.
 
-    `align` names a system that gives word times, such as `whisper:tiny`. It is asked about a long
-    clip that has none, once, to find the seconds to play.
+    Args:
+        run: A stored run's report, its id or the start of that. The default is the newest run.
+        store: The folder that holds the run, and the answers saved so far.
+        rater: The name under which answers are saved. The default is the user's login name.
+        seed: Decides the order in which spots are drawn.
+        align: A system that gives word times, such as `whisper:tiny`. It is asked once about each
+            long clip that has none, to find the seconds to play.
+        progress: Receives the progress of those requests.
+
+    Returns:
+        The review, with its spots and the answers saved so far.
+
+    Raises:
+        InputError: The run is not stored, or has nothing to review.
     """
     if abs(seed) > _LARGEST_SEED:
         raise InputError("--seed may have 18 digits at most.")

@@ -1,14 +1,14 @@
 """`earmark run`: ask systems about audio, and compare them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Unpack
 
 from earmark.api.evaluate import call_settings, evaluate, repeats_of
 from earmark.api.live import swept, with_speech_spans
 from earmark.api.options import SEED, Data, PartOptions, RunOptions, checked_options, command_line
 from earmark.api.parts import parts_and_columns
+from earmark.api.systems import Systems, by_name, make_system, reuse_warnings, with_controls
 from earmark.errors import InputError
 from earmark.report.decision.criteria import Criteria
 from earmark.report.report import Report
@@ -16,25 +16,27 @@ from earmark.runner.settings import Progress
 from earmark.suites.catalog import is_suite
 from earmark.suites.comparison import ComparisonFile, read_comparison
 from earmark.suites.downloads import announce
-from earmark.systems.base import AnySystem, Composite, System
-from earmark.systems.column import ColumnSystem, ReferenceSystem
-from earmark.systems.composites.cascade import Cascade, NoAudio, leaves, listens
-from earmark.systems.registry import resolve
-
-Given = str | System | Callable[..., Any]
-Systems = Given | Iterable[Given] | Mapping[str, Given]
-
-_TRANSCRIBER = "whisper:base"
+from earmark.systems.column import ColumnSystem
+from earmark.systems.composites.cascade import leaves, listens
 
 
 def run(data: Data, systems: Systems | None = None, **options: Unpack[RunOptions]) -> Report:
     """Have each system answer each sample, and say which is better.
 
-    `systems` are names such as `"whisper:base"`, or a mapping from names of your own to those, to
-    plain functions or to `System` objects. The options are the command's flags, such as
-    `task="classify"` and `snr=[10, 0]`. A suite file may name its own systems and limits.
-
     Replies are stored as they arrive, so the same call again asks only for what is missing.
+
+    Args:
+        data: A manifest, a folder, `hf:NAME`, a suite's name or file, or rows in memory.
+        systems: Names such as `"whisper:base"`, or a mapping from names of your own to those, to
+            plain functions or to `System` objects. A suite file may name its own.
+        **options: The command's flags, such as `task="classify"` and `snr=[10, 0]`.
+
+    Returns:
+        The report. A request that failed raises nothing, and makes `Report.complete` false.
+
+    Raises:
+        InputError: The data, a system or an option is wrong.
+        EarmarkError: The store cannot be read or written.
     """
     return run_with(data, systems, options, Progress())
 
@@ -45,11 +47,11 @@ def run_with(
     options = checked_options(options, RunOptions)
     suite = isinstance(data, str | Path) and is_suite(str(data))
     file = read_comparison(str(data)) if suite else ComparisonFile()
-    given = _named(file.systems if systems is None else systems)
+    given = by_name(file.systems if systems is None else systems)
     folder = file.folder if systems is None else Path()
     asked = file.options | options
     live = bool(asked.get("live") or asked.get("settings", {}).get("live"))
-    chosen = {name: _system(name, system, file, folder, live) for name, system in given.items()}
+    chosen = {name: make_system(name, system, file, folder, live) for name, system in given.items()}
     specs = [system if isinstance(system, str) else name for name, system in given.items()]
     command = command_line("run", data, "-s", () if systems is None else specs, options)
     own = Criteria().updated(file.options)
@@ -67,7 +69,7 @@ def run_with(
     parts[0] = replace(parts[0], notes=(*parts[0].notes, *reuse_warnings(chosen)))
     if controls := options.get("controls"):
         guessable = any(part.task.guessable for part in parts)
-        chosen = _with_controls(chosen, controls, guessable)
+        chosen = with_controls(chosen, controls, guessable)
     if "sweep" in options:
         chosen = swept(chosen, options["sweep"])
     if own.given():
@@ -101,86 +103,3 @@ def _with_live_setting(options: RunOptions) -> RunOptions:
     if options.get("task", "transcribe") != "transcribe":
         raise InputError(f"--live is for transcription, and not for --task {options['task']}.")
     return {**options, "settings": {**options.get("settings", {}), "live": mode}}
-
-
-def resolve_systems(systems: Systems) -> dict[str, AnySystem]:
-    """Each system under its name. This loads no model and needs no key."""
-    return {
-        n: _system(n, system, ComparisonFile(), Path()) for n, system in _named(systems).items()
-    }
-
-
-def _named(systems: Systems) -> dict[str, Given]:
-    named: dict[str, Given] = {}
-    if isinstance(systems, Mapping):
-        named |= systems
-    else:
-        many = isinstance(systems, Iterable) and not isinstance(systems, str)
-        for system in cast(Iterable[Given], systems if many else [systems]):
-            usual = getattr(system, "__name__", type(system).__name__)
-            if (name := system if isinstance(system, str) else usual) in named:
-                raise InputError(f"The system {name} is named twice.")
-            named[name] = system
-    if not named:
-        raise InputError(
-            "Name at least one system, as in -s whisper:base, or list them under `systems` in a "
-            "suite file."
-        )
-    return named
-
-
-def _system(
-    name: object, system: object, file: ComparisonFile, folder: Path, live: bool = False
-) -> AnySystem:
-    if not isinstance(name, str) or not name:
-        raise InputError(f"A system's name must be text, not {name!r}.")
-    if isinstance(system, str):
-        return resolve(system, file.defined, folder, live=live)
-    if isinstance(system, System | Composite):
-        return system
-    if not callable(system) or isinstance(system, type):
-        raise InputError(f"A system is PROVIDER:MODEL, a function or a System; not {system!r}.")
-    from earmark.systems.python.given_function import GivenFunction
-
-    try:
-        return GivenFunction(name, system)
-    except InputError as error:
-        raise InputError(f"system {name!r}: {error}") from error
-
-
-def reuse_warnings(chosen: Mapping[str, AnySystem]) -> Iterator[str]:
-    for name, system in chosen.items():
-        if unwatched := getattr(system, "unwatched", None):
-            yield (
-                f"The stored replies of {name} are reused even if {', '.join(unwatched)} has "
-                "changed. After such a change, give it a new name or pass fresh=True."
-            )
-
-
-def _with_controls(
-    chosen: dict[str, AnySystem], transcriber: bool | str, guessable: bool
-) -> dict[str, AnySystem]:
-    """For each model that takes a prompt: its cascade, its text control and its deaf control."""
-    if not isinstance(transcriber, str):
-        transcriber = next((name for name, s in chosen.items() if not s.reads), _TRANSCRIBER)
-    added: dict[str, AnySystem] = {}
-    for name, system in chosen.items():
-        if isinstance(system, Cascade):
-            model, reader = name.partition("+")[2] or name, system.second
-        elif isinstance(system, System) and system.reads and system.stored:
-            model, reader = name, system
-            listener = chosen.get(transcriber) or resolve(transcriber)
-            if not listener.hears:
-                raise InputError(f"--controls {transcriber}: it takes no audio.")
-            added[f"{transcriber}+{model}"] = Cascade(listener, reader)
-        else:
-            continue
-        controls: dict[str, AnySystem] = {f"reference+{model}": Cascade(ReferenceSystem(), reader)}
-        if guessable:
-            controls[f"no-audio+{model}"] = NoAudio(reader)
-        for control in controls.values():
-            control.task_prompt = system.task_prompt
-        added |= controls
-    if not added:
-        raise InputError("--controls needs a model that takes a prompt, or a cascade.")
-    return chosen | {name: system for name, system in added.items() if name not in chosen}

@@ -14,10 +14,19 @@ Texts = str | Iterable[str]
 def wer(
     reference: Texts, reply: Texts, *, language: str | None = None, normalizer: str = "standard"
 ) -> float:
-    """The word error rate: all errors over all reference words, as `earmark score` counts them.
+    """The word error rate, as `earmark score` counts it. Scripts without spaces go by character.
 
-    Scripts without spaces count by character. Without a language, the rules for English apply.
-    References that hold no words raise `InputError`, a `ValueError`: their rate is undefined.
+    Args:
+        reference: The true transcript, or several.
+        reply: The hypothesis, or one for each reference.
+        language: A tag such as `pt-BR`. Without one, the rules for English apply.
+        normalizer: Any name that `--normalizer` takes.
+
+    Returns:
+        All the errors divided by all the reference words. Insertions can take it above 1.
+
+    Raises:
+        InputError: An argument is wrong, or the references hold no words. It is a `ValueError`.
     """
     return _rate(reference, reply, language, Normalizer(normalizer), by_character=False)
 
@@ -25,7 +34,7 @@ def wer(
 def cer(
     reference: Texts, reply: Texts, *, language: str | None = None, normalizer: str = "standard"
 ) -> float:
-    """The character error rate of the normalised text, spaces between words included."""
+    """The character error rate, with the spaces between words. It is otherwise as `wer`."""
     return _rate(reference, reply, language, Normalizer(normalizer), by_character=True)
 
 
@@ -41,8 +50,8 @@ def _rate(
     if language is not None and not (isinstance(language, str) and canonical(language)):
         raise InputError(f"{language!r} is not a language. Give a tag such as 'en' or 'pt-BR'.")
     errors = units = 0
-    for said, heard in zip(references, replies, strict=True):
-        texts = sides(said, heard, lambda text: normalizer.tokens(text, language))
+    for one_reference, hypothesis in zip(references, replies, strict=True):
+        texts = sides(one_reference, hypothesis, lambda text: normalizer.tokens(text, language))
         tokens = normalizer.pair(texts.reference, texts.reply, language)
         compared = [normalizer.characters(side) if by_character else side for side in tokens]
         errors += distance(*compared)

@@ -17,7 +17,7 @@ class _Once(argparse.Action):
 
 
 class Command(argparse.ArgumentParser):
-    """Answers for its own stray words, which argparse would report with the program's usage."""
+    """Reports unknown words with this command's usage, where argparse would show the program's."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

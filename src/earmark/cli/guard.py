@@ -58,7 +58,7 @@ class Output(NamedTuple):
 
 
 def check(outputs: Iterable[Output], inputs: Iterable[Path], store: Path) -> None:
-    """Refuse an output that cannot be written, or whose place is known to be taken."""
+    """Refuse an output that cannot be written, or is an input, the store or another output."""
     taken = {_identity(path): f"an input, {path}" for path in inputs}
     taken |= {_identity(store / name): "the store" for name in (*_STORE_FILES, ".gitignore")}
     files = []
@@ -112,8 +112,8 @@ def watching(outputs: Iterable[Output]) -> Iterator[None]:
 def check_unopened(outputs: Iterable[Output], inputs: Iterable[Path]) -> None:
     """Refuse an output that belongs to data which this command has no need to read itself.
 
-    A file is read for the sake of the files that it brings in. Of a folder, every file counts that
-    could be data and that earmark did not write.
+    An input file is read, to find the files that it refers to. In an input folder, each file is
+    protected if it could be data and earmark did not write it.
     """
     from earmark.data.readers.formats import read_packed
     from earmark.data.readers.options import ReadOptions

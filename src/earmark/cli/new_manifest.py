@@ -28,7 +28,7 @@ def guarded_manifest(args: argparse.Namespace) -> AbstractContextManager[None]:
 
 
 def show(made: "ManifestResult", noun: str, task: str) -> int:
-    """Returns the exit status."""
+    """Print what was written and what was dropped, and return the exit status."""
     import shlex
     from collections import Counter
 

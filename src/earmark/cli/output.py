@@ -38,7 +38,7 @@ def outputs_of(args: argparse.Namespace) -> "list[Output]":
 
 @contextmanager
 def guarded(args: argparse.Namespace, *more: "Output") -> Iterator[None]:
-    """The span in which a command reads its inputs. No output may be one of them."""
+    """The block in which a command reads its inputs. An output that is one of them is refused."""
     from earmark.cli import guard, inputs
 
     outputs = [*outputs_of(args), *more]
@@ -53,7 +53,7 @@ def store_of(args: argparse.Namespace) -> Path:
 
 
 def show(report: "Report", args: argparse.Namespace) -> int:
-    """Returns the exit status. Files come first, so that nothing in the printing can cost one."""
+    """Write the files, then print, so that a failure to print loses none. Returns the status."""
     from earmark.report.wording.printable import printable
     from earmark.writing import descriptor
 
@@ -113,7 +113,7 @@ def _files(report: "Report", args: argparse.Namespace) -> Iterator[tuple[Path, I
 
 
 def write(path: Path, content: Iterable[bytes]) -> str | None:
-    """Returns the cause of a failure, which must not cost the other files or the result."""
+    """Write one file. A failure is returned as a message, so that the others are still written."""
     from earmark.writing import descriptor, write_file
 
     try:

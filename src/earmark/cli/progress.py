@@ -22,7 +22,7 @@ _LINE_EVERY = 30.0
 
 @contextmanager
 def progress() -> Iterator[Progress]:
-    """The span of a command in which systems are loaded and called.
+    """The block of a command in which systems are loaded and called.
 
     The progress, and whatever the systems print, go to standard error, so that standard output
     holds the result alone.

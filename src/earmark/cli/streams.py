@@ -1,4 +1,4 @@
-"""Standard output and error that outlast their readers.
+"""Standard output and error that keep working after a pipe is closed.
 
 When `head` has read enough, the command still finishes its calls and files, and its exit status
 still says how it went.

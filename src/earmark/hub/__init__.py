@@ -77,7 +77,7 @@ def file_hash(file: Path) -> str:
 
 
 def _keep(note: Path, text: str) -> None:
-    """Write a whole note or none. A cache that cannot be written costs only time."""
+    """Write to the cache. A failure is ignored, since the value can be made again."""
     with suppress(OSError, UnicodeError):
         write_file(note, [text.encode()])
 
@@ -104,7 +104,7 @@ def _download(name: str, patterns: Sequence[str], revision: str | None) -> tuple
         except Exception:
             if cached is None:
                 raise
-            return cached, False  # Few models have a file for every pattern, so it may well do.
+            return cached, False  # It may be whole, as few models match every pattern.
         return snapshot.download(name, record, patterns, revision or "main"), True
     except errors.HFValidationError as error:
         raise InputError(f"{name!r} is neither a folder nor a name on the model hub.") from error

@@ -13,8 +13,8 @@ log = logging.getLogger("earmark.downloads")
 LINE_EVERY = 30.0
 """Seconds between the lines of a log."""
 SMALL = 10**6
-"""A table of fewer bytes is not worth a line."""
-_unwanted = ContextVar[threading.Event | None]("unwanted", default=None)
+"""The download of a table of fewer bytes than this is not announced."""
+_cancelled = ContextVar[threading.Event | None]("cancelled", default=None)
 
 
 class Meter:
@@ -29,7 +29,7 @@ class Meter:
         return f"{size(self.done)} of {size(self.total)}"
 
     def add(self, count: int) -> None:
-        if (unwanted := _unwanted.get()) and unwanted.is_set():
+        if (cancelled := _cancelled.get()) and cancelled.is_set():
             raise InterruptedError("the run has ended")
         with self._lock:
             self.done += count
@@ -43,12 +43,12 @@ class Meter:
 @contextmanager
 def ending_downloads() -> Iterator[None]:
     """When the block ends, so do the downloads in its threads, which Ctrl-C does not reach."""
-    token = _unwanted.set(unwanted := threading.Event())
+    token = _cancelled.set(cancelled := threading.Event())
     try:
         yield
     finally:
-        unwanted.set()
-        _unwanted.reset(token)
+        cancelled.set()
+        _cancelled.reset(token)
 
 
 def announce(name: str, total: int, *, table: bool = False) -> Meter:

@@ -55,7 +55,7 @@ class Range:
     start: int
     end: int
     whole: bool = False
-    """They are all of the file, so a server that has no ranges will do."""
+    """The range is the whole file, so the server need not support ranges."""
 
     def left(self, part: Path) -> int:
         """How many bytes `save` has yet to download."""
@@ -79,7 +79,9 @@ class Range:
             try:
                 self._attempt(file, meter)
             except (TransportError, HfHubHTTPError) as error:
-                if isinstance(error, HfHubHTTPError) and not _passing(error.response.status_code):
+                if isinstance(error, HfHubHTTPError) and not _is_temporary(
+                    error.response.status_code
+                ):
                     raise
                 if file.tell() > furthest:
                     pauses, furthest = iter(PAUSES), file.tell()
@@ -124,7 +126,7 @@ def cause(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
-def _passing(status: int) -> bool:
+def _is_temporary(status: int) -> bool:
     return status == 408 or status >= 500
 
 

@@ -21,7 +21,7 @@ class Grouping:
     column: str | None = None
     numbers: Ints | None = None
     places: Ints | None = None
-    """Only where a paper's bootstrap is wanted: each sample's place in the order of the ids."""
+    """Each sample's place in the order of the ids. It is set only for a paper's bootstrap."""
     too_few: tuple[int, str] | None = None
     """The number of groups and their column, where samples stand alone for lack of groups."""
     part: str = ""
@@ -33,8 +33,8 @@ class Grouping:
     def within(self, rows: Ints) -> "Grouping":
         """The grouping of some samples.
 
-        Under six groups can show nothing about other groups. Their samples are then judged one by
-        one, and the result speaks for those recordings only.
+        Fewer than six groups are too few to generalise from. Their samples are then resampled one
+        by one, and the result holds for those recordings only.
         """
         if self.numbers is None or self.column is None:
             return self

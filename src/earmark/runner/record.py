@@ -26,7 +26,7 @@ class Exchange(NamedTuple):
 
     @property
     def calls(self) -> tuple["Exchange", ...]:
-        """The stored replies that it rests on: what was paid for, and timed."""
+        """The calls behind this reply, which are what was paid for and timed."""
         return self.parts if self.id is None else (self,)
 
 
@@ -57,7 +57,7 @@ class Trial:
     audio: dict[str, NDArray[np.bytes_]] = field(default_factory=dict)
     """For each condition, a hash of each sample's audio. Empty when no system listened."""
     sequential: bool = False
-    """The run was free to stop early, which its p-values must pay for."""
+    """The run was free to stop early, so its p-values are corrected for repeated looks."""
 
     def tasks(self) -> dict[str, Task]:
         """The task as each system is asked it, since a system may have a prompt of its own."""
@@ -69,7 +69,7 @@ class Trial:
         self.audio = {c.name: np.zeros(len(self.part.samples), "S32") for c in self.part.conditions}
 
 
-# With no `repr`, which `asyncio.run` builds of its result, sample by sample, and throws away.
+# It has no `repr`, because `asyncio.run` builds that of its result, which is slow for a large run.
 @dataclass(slots=True, repr=False)
 class Record:
     trials: list[Trial]

@@ -50,9 +50,11 @@ def save(store: Store, run: StoredRun, result: bytes, record: Record) -> None:
             with store.transaction():
                 for index in range(start, min(start + _BATCH, len(samples))):
                     sample, place = samples[index], (run.id, number, index)
-                    heard = {name: digests[index].decode() for name, digests in trial.audio.items()}
+                    hashes = {
+                        name: digests[index].decode() for name, digests in trial.audio.items()
+                    }
                     own = as_json((sample.id, sample.fields, sample.file, sample.row))
-                    store.insert("samples", (*place, own, as_json(heard)))
+                    store.insert("samples", (*place, own, as_json(hashes)))
                     for cell, answers in trial.answers.items():
                         for row in _rows(store, answers[index]):
                             store.insert("answers", (*place, *cell, *row))
@@ -104,7 +106,7 @@ def _header(trial: Trial) -> dict[str, Any]:
 
 
 def _rows(store: Store, answer: Answer) -> Iterator[tuple[Any, ...]]:
-    """Each turn's parts, then the turn itself. A row holds the price of the run's own day."""
+    """Each turn's parts, then the turn itself. A row keeps the price that held then."""
     if isinstance(answer, Failure):
         yield None, None, None, None, as_json(answer)
     for turn in answer if isinstance(answer, tuple) else ():
@@ -135,8 +137,8 @@ def _trial(stored: dict[str, Any], samples: Iterable[Any], systems: dict[str, Pr
 def _from_rows(store: Store, run: str, number: int, stored: dict[str, Any]) -> Trial:
     systems = {name: Profile(**profile) for name, profile in stored["systems"].items()}
     trial = _trial(stored, store.samples(run, number, "sample", stored["size"]), systems)
-    for index, heard in enumerate(store.samples(run, number, "audio", stored["size"])):
-        for condition, digest in heard.items():
+    for index, hashes in enumerate(store.samples(run, number, "audio", stored["size"])):
+        for condition, digest in hashes.items():
             trial.audio[condition][index] = digest
     spool = Spool()
     columns = {tuple(cell): Spooled[Answer](spool, stored["size"]) for cell in stored["cells"]}
@@ -161,7 +163,7 @@ def _answer(rows: Iterable[tuple[Any, ...]]) -> Answer:
 
 
 def _from_format_1(stored: dict[str, Any]) -> Trial:
-    """It holds its samples and replies itself, and tells roles only by names and absences."""
+    """Format 1 holds its own samples and replies, and no roles, so those are inferred."""
     systems = {
         system: _profile_from_name(system, answers) for system, _, answers in stored["answers"]
     }

@@ -10,7 +10,7 @@ from earmark.runner.dispatch.limits import Budget
 
 
 class Progress:
-    """Is told how a run goes. This one keeps it to itself."""
+    """Receives a run's progress. This base class ignores it, and the command line shows it."""
 
     def expect(self, system: str, samples: int) -> None:
         """The system has this many more samples to answer (fewer, when negative)."""
@@ -19,7 +19,7 @@ class Progress:
         """The system is done with one sample, by a call or from the store."""
 
     def say(self, message: str) -> None:
-        """Something that should not wait for the end of the run."""
+        """Show a message now, without waiting for the end of the run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Settings:
     """A Ray cluster's address, or `local`."""
     seed: int = 42
     missing: Literal["skip", "worst"] = "skip"
-    """How `until_decided` counts a failed call: as the report will."""
+    """How failed calls are scored, so that `until_decided` agrees with the report."""
     progress: Progress = Progress()  # noqa: RUF009 (it holds no state)
 
     def __post_init__(self) -> None:

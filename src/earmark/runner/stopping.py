@@ -14,7 +14,7 @@ from earmark.stats.metric import Metric
 
 
 def look_penalty(trial: Trial, a: Sheet, b: Sheet) -> float:
-    """What the p-value of a pair pays for repeated looks."""
+    """The factor that corrects a pair's p-value for having been tested repeatedly."""
     if not trial.sequential:
         return 1.0
     early = not (a.asked.all() and b.asked.all())
@@ -24,7 +24,7 @@ def look_penalty(trial: Trial, a: Sheet, b: Sheet) -> float:
 def unsettled(trial: Trial, seed: int, missing: Missing) -> set[str]:
     """The systems that are still too close to some other system, under any condition.
 
-    These are the very tests that the report makes, so its verdict cannot go back on a stop.
+    The report makes the same tests, so its verdict cannot contradict a decision to stop.
     """
     sheets = Scorer(trial, missing).finish()
     metric = metrics_of(trial.part, sheets)[0]

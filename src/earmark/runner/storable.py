@@ -14,12 +14,12 @@ from earmark.systems.redaction import redact
 
 _FIELDS = {field.name: field for field in fields(Reply)}
 FIRST_FIELDS = tuple(name for name, field in _FIELDS.items() if not field.kw_only)
-"""Those of the first release. A subclass may have used any later name for data of its own."""
+"""The fields of earmark 0.1. A subclass may use any later field's name for data of its own."""
 _DEEPEST = 100
 
 
 def storable(reply: Reply, secrets: Sequence[str]) -> Reply:
-    """Raises `TypeError` or `ValueError` for what is no proper reply."""
+    """The reply in plain types, with no secrets. A bad one raises `TypeError` or `ValueError`."""
     if not isinstance(reply, Reply) or not isinstance(reply.usage, Usage):
         raise TypeError("it is not a Reply with a Usage")
     added = (field.name for field in fields(reply) if field is not _FIELDS.get(field.name))

@@ -36,7 +36,7 @@ MIGRATIONS = (
         )""",
     ),
     (
-        # Runs point at replies, which so need a number that neither VACUUM nor a deletion changes.
+        # Runs point at replies, so each needs a number that neither VACUUM nor a deletion changes.
         "ALTER TABLE replies RENAME TO replies_1",
         """CREATE TABLE replies (
             id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT, created REAL NOT NULL,
@@ -139,7 +139,7 @@ class Store:
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """For many reads and no write: the file is locked once, and not for each."""
+        """A block for many reads and no writes, in which the file is locked only once."""
         self._one("BEGIN")
         try:
             yield
@@ -234,7 +234,7 @@ class Store:
             return [StoredRun(*row) for row in self._database.execute(query)]
 
     def find_run(self, start: str | None) -> str:
-        """The id of the one run that starts so, or of the newest."""
+        """The id of the one run whose id begins with `start`. With none, that of the newest."""
         ids = [run.id for run in self.runs() if run.id.startswith(start or "")]
         if not ids:
             raise InputError(
@@ -258,7 +258,7 @@ class Store:
         if not create and not self.path.exists():
             return ":memory:"
         address = self.path.absolute().as_uri()
-        # SQLite reads beside a log, which it cannot make in a folder that is read-only.
+        # Even to read, SQLite makes a log file, which it cannot do in a read-only folder.
         frozen = not os.access(self.folder, os.W_OK) and not Path(f"{self.path}-wal").exists()
         return f"{address}?immutable=1" if frozen else address
 

@@ -63,7 +63,7 @@ class Request:
     speakers: bool = field(default=False, kw_only=True)
     """Say who spoke each of `Reply.segments`, if the system can."""
     repeat: int = field(default=1, kw_only=True)
-    """Which asking of the same question this is. Each has a stored reply of its own."""
+    """The number of the repeat, under `--repeats`. Each has a stored reply of its own."""
     schema: Mapping[str, Any] | None = field(default=None, kw_only=True, hash=False)
     """A JSON schema for the reply. Only a system that `constrains` is sent it, or the next two."""
     choices: tuple[str, ...] = field(default=(), kw_only=True)
@@ -81,7 +81,7 @@ class Request:
     may_be_empty: bool = field(default=False, compare=False, kw_only=True)
     """The clip is silent or degraded, so an empty reply is no sign of a wrong set-up."""
     job: Job | None = field(default=None, compare=False, kw_only=True, repr=False)
-    """What the service already has in hand. The runner gives one to a system that `has_jobs`."""
+    """The work already begun at the service. The runner gives one to a system that `has_jobs`."""
 
     @property
     def clips(self) -> tuple[Clip, ...]:
@@ -187,7 +187,7 @@ class CallError(EarmarkError):
 
 
 class RetryError(CallError):
-    """A passing failure: a time-out, a dropped connection, a 5xx or a rate limit."""
+    """A temporary failure: a time-out, a dropped connection, a 5xx or a rate limit."""
 
     tries = 6
     """A request is given up after this many failures of this kind."""
@@ -202,7 +202,7 @@ class RetryError(CallError):
 
 
 class GarbledError(RetryError):
-    """An answer came and may be billed, but is of no use. Asking again may well buy the same."""
+    """An answer came and may be billed, but cannot be used. It gets fewer tries, as each costs."""
 
     def __init__(self, message: str, tries: int = 3) -> None:
         super().__init__(message, billed=True)
@@ -237,7 +237,7 @@ class System(ABC):
     gives_times: bool | None = None
     """Whether its segments have times, when they are asked for. None if only a reply can tell."""
     names_speakers: bool | None = None
-    """The same for speakers. The user is told of a system that cannot name them."""
+    """Whether its segments have speakers, in the same way. The user is told if they cannot."""
     stored: bool = True
     """Its replies are worth keeping. False for systems that only look in `Request.row`."""
     local: bool = False
@@ -253,7 +253,7 @@ class System(ABC):
     longest: float | None = None
     """The most seconds of audio in one call. Longer clips are transcribed in pieces."""
     has_jobs: bool = False
-    """The service works on after a try has ended, and `Request.job` says what to collect."""
+    """The service goes on working after a try has ended. `Request.job` says what to collect."""
     shown_as: str | None = None
     """Its name in messages, if that is not the provider and the model of its identity."""
     task_prompt: str | None = None
@@ -277,9 +277,9 @@ class System(ABC):
         """
 
     def variant(self, request: Request) -> str | None:
-        """A word that is added to this request's key, once such requests are answered anew.
+        """A word to add to this request's key, so that its old stored reply is not reused.
 
-        A change of `identity` would ask for every stored reply again. This spares the others.
+        Use it when only some requests have changed. A new `identity` would renew them all.
         """
         return None
 

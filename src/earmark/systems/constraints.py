@@ -10,7 +10,7 @@ Schema = Mapping[str, Any]
 
 
 def object_of(**properties: Schema) -> Schema:
-    """An object with exactly these keys, in this order. Services take no looser kind."""
+    """An object with exactly these keys, in this order. Services accept no looser schema."""
     return {
         "type": "object",
         "properties": properties,
@@ -48,7 +48,7 @@ class FreeReplies:
         self._held: dict[int, bool] = {}
 
     def add(self, request: Request, number: int, reply: Reply) -> None:
-        """`number` is the reply's in the store. A dry run's stand-ins have none."""
+        """`number` is the reply's number in the store, or 0 for a dry run's placeholder."""
         if number and request.constrained:
             self._held[number] = reply.constrained
 

@@ -1,4 +1,4 @@
-"""Work that a service has in hand for one request, and that a later try or run can collect."""
+"""A service's unfinished work on one request, which a later try or run can collect."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -12,7 +12,7 @@ from earmark.errors import InputError
 _ENDINGS = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
 """The variables of every built-in provider end so, as do most of those that a function reads."""
 _RANDOM = re.compile(r"(?=.*\d|.*[a-z][A-Z].*[a-z][A-Z])\S{20,}")
-"""Long and unbroken, with a digit or with mixed case: unlike a word or a label."""
+"""Matches long, unbroken text with a digit or mixed case, which no spoken word is."""
 
 
 class KnownKeys:

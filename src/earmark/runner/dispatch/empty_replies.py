@@ -8,7 +8,7 @@ from earmark.systems.base import Reply, Request, System
 _ALLOW = "EARMARK_ALLOW_EMPTY"
 _NEARLY_ALL = 0.9
 _TO_WARN, _TO_STOP, _MOST = 5, 20, 200
-"""So many replies are enough for a note, enough to stop a system, and all that are looked at."""
+"""The replies needed for a warning, those needed to stop a system, and the most looked at."""
 
 
 def with_may_be_empty(request: Request, reference: object, condition: str) -> Request:
@@ -18,7 +18,7 @@ def with_may_be_empty(request: Request, reference: object, condition: str) -> Re
 
 
 class EmptyReplies:
-    """Watches one system's replies, stored or new, so that a rerun comes to the same end."""
+    """Watches one system's replies, stored or new, so that a rerun decides the same."""
 
     def __init__(self, system: System) -> None:
         self._paid = not system.local
@@ -28,7 +28,7 @@ class EmptyReplies:
         """What to tell the user, once there are enough replies to be sure."""
 
     def add(self, request: Request, number: int, reply: Reply) -> None:
-        """`number` is the reply's in the store, so that one reply counts once."""
+        """`number` is the reply's number in the store, so that each reply counts once."""
         seen = self._seen["clips" if request.clips else "questions"]
         if len(seen) < _MOST and not request.may_be_empty:
             # A refusal is an answer, and in a test of safety it is the right one.
@@ -38,7 +38,7 @@ class EmptyReplies:
             self.alarm = self.warning(_TO_STOP)
 
     def reason_to_stop(self) -> str | None:
-        """A local system goes on, since it costs nothing and may be a baseline that is meant so."""
+        """A free local system is never stopped, since it may be an empty baseline on purpose."""
         if self.alarm and self._paid and os.environ.get(_ALLOW, "") in ("", "0"):
             return f"{self.alarm} If nothing is the right answer, set {_ALLOW}=1 to go on."
         return None

@@ -1,4 +1,4 @@
-"""Tells from the way that a system's calls end whether to go on with it, and what to say."""
+"""Watches how a system's calls end, to decide when to stop it and what to tell the user."""
 
 import time
 
@@ -14,9 +14,9 @@ _LONG_WAIT = 5.0
 _OUTAGE = 32
 """With this many new requests failed in a row, a request that runs out of tries stops a system."""
 _OUTAGE_SECONDS = 15.0
-"""So does an outage this long: behind calls that hang, running out of tries would take hours."""
+"""After this long, it stops even with tries left, since calls that hang could take hours."""
 _GARBLED = 8
-"""So many unreadable answers before the first readable one point at the set-up."""
+"""This many unreadable answers before any readable one suggest a wrong set-up."""
 
 
 class Health:
@@ -78,6 +78,6 @@ class Health:
     def _is_down(self, error: RetryError) -> bool:
         if error.throttled or error.wait:
             return False
-        # Each garbled try is paid for, so these get no time to pass.
+        # Each garbled try is paid for, so such an outage is not waited out.
         lasting = time.monotonic() - self._failing_since > _OUTAGE_SECONDS
         return lasting or isinstance(error, GarbledError)

@@ -14,7 +14,7 @@ def as_sent(system: System, request: Request) -> Request:
     """The request without what the system may not see or cannot use."""
     if request.constrained and not system.constrains:
         request = unconstrained(request)
-    # What a service cannot give changes nothing, so a reply that is paid for serves again.
+    # Asking for what a service cannot give changes no reply, so it must not change the key.
     if request.speakers and system.names_speakers is False and not system.local:
         request = replace(request, speakers=False)
     if request.word_times and system.gives_times is False and not system.local:
@@ -34,7 +34,7 @@ def with_end_of_turn(system: AnySystem, request: Request) -> Request:
 
 
 class KeyedRequest:
-    """A request whose share of a key is worked out once, however many systems are asked it."""
+    """A request that keeps its own part of a key, so that all systems can share that work."""
 
     __slots__ = ("_contents", "request")
 
@@ -43,7 +43,7 @@ class KeyedRequest:
         self._contents: dict[tuple[float | None, ...], list[object]] = {}
 
     def key(self, system: System, identity: str) -> str:
-        """Users' stores are found by this: a change to it would make them pay for all again."""
+        """Stored replies are found by this key. Changing it would make users pay for them again."""
         gives = (system.local, system.gives_times, system.names_speakers, system.end_of_turn)
         if (kind := (system.reads, system.constrains, *gives)) not in self._contents:
             self._contents[kind] = _content(as_sent(system, self.request))

@@ -104,7 +104,7 @@ class Lane:
                 return await self._within_budget(request, seconds, most)
             except RetryError as error:
                 tries, cause = tries + 1, self.redact(f"{error}. Before the next try, ")
-                # A rate limit is no fault while other calls get through, or if we set the pauses.
+                # A rate limit uses up no try if other calls get through, or if it names no wait.
                 if not (error.throttled and (self.made > made or not error.wait)):
                     failures += 1
                     self.health.failed(error, first=failures == 1)

@@ -12,7 +12,7 @@ _FIRST_SAMPLES = 4
 
 
 class Allowance:
-    """A quantity that is lent out first come, first served. One borrower may always have it."""
+    """A weighted semaphore, served in order. A lone borrower may take more than the capacity."""
 
     def __init__(self, capacity: float) -> None:
         self.capacity = capacity
@@ -69,9 +69,9 @@ class Throttle(Allowance):
 
     def throttled(self, started: float, wait: float | None) -> None:
         now = time.monotonic()
-        # Calls that were already in flight at the last cut bring no news.
+        # A call that began before the last cut does not show that the cut was too small.
         if started > self._cut_at:
-            if not wait and self.capacity == 1:  # Fewer calls cannot help, so it limits their rate.
+            if not wait and self.capacity == 1:  # It is down to one call, so pause instead.
                 wait = min(max(0.25, self.waited), _LONGEST_PAUSE)
                 self.waited += wait
             self.capacity = max(1.0, self.capacity * 0.6)
@@ -97,7 +97,7 @@ class Budget:
     def affords(self) -> float:
         """How many more samples can be finished, going by what those before them cost.
 
-        With more under way, a cascade could spend it all on first halves, and score nothing.
+        If more were begun, a cascade could spend the budget on first halves and score nothing.
         """
         left = self._unspent.capacity
         if self.reached or (self.samples and left == self.dollars):

@@ -58,7 +58,7 @@ class Lease:
         return self._lengths[key]
 
     async def decode(self, clips: Sequence[Clip]) -> float:
-        """Decode the clips, and give their length. Calls take turns, so that one does the work."""
+        """Decode the clips, and give their length. Only the first caller does the work."""
         if not clips:
             return 0.0  # Without the lock, which another call may hold while it waits for room.
         async with self._lock:
@@ -72,7 +72,7 @@ class Lease:
 
 
 def fits(clips: Sequence[Clip], copies: int) -> bool:
-    """Whether so many versions of the clips can be held at once."""
+    """Whether `copies` versions of the clips fit in memory at once."""
     try:
         return copies * sum(clip.seconds() for clip in clips) <= DECODED_SECONDS
     except UnreadableAudioError:

@@ -40,7 +40,7 @@ class Cluster:
             self._workers.append(Worker(actor, depth=64 if gpus else 16 * cpus))
 
     def remote(self, system: System) -> System:
-        """The same system, with its calls made in the actors."""
+        """A stand-in for the system, whose calls are made in the actors."""
         return RaySystem(system, self._workers)
 
     def close(self) -> None:

@@ -23,7 +23,7 @@ from earmark.version import __version__
 _READY_SECONDS = 1800.0
 """Seconds to wait while no actor is ready. A new node may have to start, and fetch the model."""
 _MOST_DEATHS = 3
-"""So many deaths of an actor while it opens a system show that the system is what kills it."""
+"""If an actor dies this often while it opens a system, the system is taken for the cause."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -54,7 +54,7 @@ class Cascade(Composite):
         return await self.answer(request, call, conversing=request.speech)
 
     async def answer(self, request: Request, call: Call, *, conversing: bool) -> Reply:
-        """In a conversation, or with no prompt, the transcript is the user's turn: not quoted."""
+        """The transcript is quoted, unless B is `conversing` or has no other prompt."""
         prompted = any(isinstance(part, str) and part for part in request.messages[0].parts)
         quote = _quote if prompted and not conversing else str
         if not request.clips and listens(self.first):
@@ -110,7 +110,7 @@ class Voiced(Composite):
 
 
 class NoAudio(Composite):
-    """`no-audio+B`: B gets the question alone. What it still gets right needs no ears."""
+    """`no-audio+B`: B gets the question alone. This shows what can be guessed without audio."""
 
     def __init__(self, second: AnySystem) -> None:
         self.second = second

@@ -11,7 +11,7 @@ from earmark.text.dialogue import read_turns
 from earmark.text.segment import Segment
 
 TURNS_OUTSIDE = "turns_outside_audio"
-"""In a reply's `extra`. The words keep their own times, so nothing else would show it."""
+"""The key in `Reply.extra` that says that the diariser's turns lie after the audio's end."""
 _NOBODY = "unknown"
 _SLACK = 1.0
 """Seconds by which a turn may run past the end of the audio."""
@@ -84,7 +84,7 @@ def with_speakers(words: Sequence[Segment], turns: Sequence[Segment]) -> tuple[S
 def _fit(
     spans: NDArray[np.float64], starts: NDArray[np.float64], ends: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """The seconds that each word shares with a speaker's spans, or less than 0 by its distance."""
+    """Each word's overlap with a speaker's spans or, with none, minus its distance from them."""
     reached = np.maximum.accumulate(spans[:, 1])
     apart = np.append(True, spans[1:, 0] > reached[:-1])
     first, last = spans[apart, 0], reached[np.append(apart[1:], True)]

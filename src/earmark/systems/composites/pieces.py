@@ -151,7 +151,7 @@ def _segments(
         if not (request.word_times or request.speakers):
             yield Segment(reply.text.strip(), piece.time(0.0), piece.time(piece.clip.seconds()))
         elif reply.text.strip():
-            # These times would be scored, and where earmark cut the audio is not the system's word.
+            # It gets no times. They would be scored, and they are earmark's, not the system's.
             yield Segment(visible(reply.text).strip())
 
 

@@ -53,7 +53,7 @@ class ChatModel(TransformersModel):
     def inputs(self, request: Request) -> Any: ...
 
     def head_start(self, request: Request, inputs: Any) -> dict[str, Any]:
-        """Options for `generate` that spare it the start of the prompt."""
+        """Options for `generate` that reuse the cached start of the prompt."""
         return {}
 
     @cached_property

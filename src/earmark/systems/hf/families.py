@@ -70,7 +70,7 @@ def family_of(source: str | Path, revision: str | None) -> Family:
         )
     if family := _BY_MODEL_TYPE.get(str(config.get("model_type"))):
         return _GRANITE_3 if family is _GRANITE and config.get("has_lora_adapter", True) else family
-    # A language model with ears names its audio encoder, or the token that stands for audio.
+    # A language model that takes audio names its audio encoder, or the token that stands for audio.
     parts = config.get("thinker_config") or config
     if any(key.startswith("audio_") and value is not None for key, value in parts.items()):
         return _AUDIO_CHAT

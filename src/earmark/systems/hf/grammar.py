@@ -50,7 +50,7 @@ class Grammars:
         return allow
 
     def fork(self, choices: Sequence[str]) -> tuple[list[int], list[int]] | None:
-        """The tokens that the choices start with, and each one's last. None if they part sooner."""
+        """The choices' shared first tokens, and each one's last. None if they differ sooner."""
         spelt = [self._tokenizer.encode(choice, add_special_tokens=False) for choice in choices]
         stem, ends = spelt[0][:-1], [tokens[-1] for tokens in spelt]
         forks = all(tokens[:-1] == stem for tokens in spelt) and len(set(ends)) == len(ends)

@@ -22,7 +22,7 @@ _LOG = logging.getLogger("earmark")
 _UNUSED_WEIGHTS = ("masked_spec_embed",)
 """Only training reads these, and many checkpoints leave them out."""
 _SHORTEST = 0.1
-"""Seconds. Convolutions fail on less audio than they span."""
+"""The fewest seconds to send. Convolutions fail on less audio than they span."""
 _NOISE = re.compile(
     "|".join(
         (
@@ -54,7 +54,7 @@ class TransformersModel(ABC):
     loaders: tuple[str, ...]
     """The Auto classes that may hold this kind of model, best first."""
     spare_weights: tuple[str, ...] = ()
-    """How the names start of the checkpoint's weights that are left out on purpose."""
+    """The prefixes of the checkpoint's weights that are left out on purpose."""
     knows_transcription = False
     """This class asks for a transcript in the way that the model's maker prescribes."""
 
@@ -222,7 +222,7 @@ class _ProcessSettings:
 
 
 def _concern(record: logging.LogRecord) -> str | None:
-    """What the user must hear of a warning, if anything."""
+    """The message to show for a warning, or None if it does not affect the result."""
     message = record.getMessage()
     if "LOAD REPORT" not in message:
         return None if _NOISE.search(message) else message

@@ -54,9 +54,11 @@ class Ctc(Transcriber):
         # Convolutions lose under a frame at the end, which is too little to matter here.
         step = len(samples) / self.rate / len(best)
         words = tuple(
-            Segment(written(word), round(heard[0].start * step, 3), round(heard[-1].end * step, 3))
+            Segment(
+                written(word), round(audible[0].start * step, 3), round(audible[-1].end * step, 3)
+            )
             for word in grouped(self._tokens(best))
-            for heard in [voiced(word)]
+            for audible in [voiced(word)]
         )
         # A tokenizer that spells in some other way gives no times, and never other words.
         return Reply(text, segments=spelled_as(text, words))

@@ -1,7 +1,6 @@
 """What hosted systems share: settings, credentials, prices, and what a failure means."""
 
 import asyncio
-import logging
 import math
 import os
 import re
@@ -13,7 +12,6 @@ from typing import Any, ClassVar
 
 import orjson
 
-from earmark.data.table import listing
 from earmark.errors import InputError
 from earmark.hashing import changed
 from earmark.systems.base import (
@@ -26,16 +24,15 @@ from earmark.systems.base import (
     System,
     Usage,
 )
+from earmark.systems.hosted.deletions import Deletions
 from earmark.systems.hosted.prices import Price, list_price, read_price
 from earmark.systems.hosted.sound import SHORTEST, Sound, prepare, seconds_within
 from earmark.systems.hosted.transport.endpoint import Endpoint
-from earmark.systems.hosted.transport.failure import FailedResponse, GoneError
-from earmark.systems.redaction import KnownKeys, is_placeholder, redact, spellings
-from earmark.text.prose import counted
+from earmark.systems.hosted.transport.failure import FailedResponse
+from earmark.systems.redaction import is_placeholder, redact, spellings
 
 # Less audio than this is encoded sooner than a thread could be handed the work.
 _INLINE_SECONDS = 30
-_TIDY_SECONDS = 10
 NOWHERE = "https://unset.invalid"
 """The base URL of a service that has no usual one, until the user gives it. Nothing is sent."""
 
@@ -55,9 +52,9 @@ class Hosted(System):
     base_variable: ClassVar[str] = ""
     default_base: ClassVar[str]
     address_advice: ClassVar[str] = ""
-    """What to set while the base URL is `NOWHERE`."""
+    """The sentence that tells the user what to set, while the base URL is `NOWHERE`."""
     model_pattern: ClassVar[str] = ".*"
-    """The models of a service that has no field in which to refuse a wrong one."""
+    """The models to accept, for a service that is not sent the name and so cannot refuse it."""
     capacity: ClassVar[int] = 24_000_000
     """The most bytes of audio in one request."""
     only_rate: ClassVar[int | None] = None
@@ -84,8 +81,6 @@ class Hosted(System):
         self.endpoint = Endpoint(written or self.usual_base(), source)
         self.longest = seconds_within(self.capacity, self.only_rate)
         self._price = self.listed() if self.price in (None, "list") else read_price(self.price)
-        self._chores: set[asyncio.Task[None]] = set()
-        self._undeleted: dict[str, str] = {}
 
     def __repr__(self) -> str:
         return f"<{self.provider}:{self.model} at {self.endpoint}>"
@@ -99,7 +94,7 @@ class Hosted(System):
         """Send the request, whose clips are `sounds`, and read the answer."""
 
     def settings(self) -> Mapping[str, Any]:
-        """What is in the key even at its default, since the default may change."""
+        """The settings that enter a reply's key even at their defaults, which may change."""
         return {}
 
     def variables(self) -> tuple[str, ...]:
@@ -172,14 +167,13 @@ class Hosted(System):
         self.http = Connection(
             self.endpoint, self.headers(key), self._credentials(), self.diagnose, self.reports_error
         )
-        self._secrets = self.secrets()
+        self._secrets, self._deletions = self.secrets(), Deletions(self.http)
 
     async def close(self) -> None:
         if hasattr(self, "http"):
             try:
-                await asyncio.gather(*self._chores)
+                await self._deletions.finish()
             finally:
-                self._report_undeleted()
                 await self.http.close()
                 del self.http
 
@@ -214,17 +208,15 @@ class Hosted(System):
         return path if self.endpoint.url.endswith(f"/{version}") else f"/{version}{path}"
 
     def tidy(self, *paths: str) -> None:
-        """Delete these in order, at no risk to a reply. `close` tells the user of any left."""
-        chore = asyncio.create_task(self._delete(paths))
-        self._chores.add(chore)
-        chore.add_done_callback(self._chores.discard)
+        """Delete these paths at the service, in the background. `close` warns of any left."""
+        self._deletions.start(paths)
 
     def reports_error(self, data: Mapping[str, Any]) -> bool:
         """Whether a body that came with a 200 tells of a failure, as streams and gateways do."""
         return any(data.get(name) for name in ("error", "errors", "err_msg", "detail"))
 
     def hopeless(self, failure: FailedResponse) -> bool:
-        """Whether the body tells of a wrong key, an unknown model or an empty account."""
+        """Whether no request can succeed: a wrong key, an unknown model or an empty account."""
         return False
 
     def diagnose(self, failure: FailedResponse) -> CallError:
@@ -277,44 +269,6 @@ class Hosted(System):
     def _credentials(self) -> tuple[str, ...]:
         key = self._key()
         return spellings((key, *key.split(), *self.endpoint.secrets))
-
-    async def _delete(self, paths: tuple[str, ...]) -> None:
-        for path in paths:
-            self._undeleted[path] = "no answer came"
-            try:
-                async with asyncio.timeout(_TIDY_SECONDS):
-                    await self._delete_one(path)
-                del self._undeleted[path]
-            except CallError as error:
-                self._undeleted[path] = str(error)
-            except TimeoutError:
-                pass
-
-    async def _delete_one(self, path: str) -> None:
-        for last in (False, False, True):
-            try:
-                async with self.http.request("DELETE", path):
-                    return
-            except GoneError as error:
-                if error.status in (404, 410):
-                    return
-                raise
-            except RetryError as error:
-                if last:
-                    raise
-                await asyncio.sleep(error.wait or 0.2)
-
-    def _report_undeleted(self) -> None:
-        if self._undeleted:
-            logging.getLogger("earmark").warning(
-                "%s failed at %s, which may still hold your audio at %s. No reply was lost. "
-                "The cause: %s",
-                counted(len(self._undeleted), "deletion"),
-                self.endpoint.host,
-                listing(self._undeleted, 20),
-                KnownKeys().redact(next(iter(self._undeleted.values()))),
-            )
-            self._undeleted = {}
 
 
 def check_positive(name: str, value: float | None, *, zero: bool = False) -> None:

@@ -23,7 +23,7 @@ def notes(system: System, terms: tuple[str, ...]) -> Iterator[str]:
 
 
 def language_notes(system: AnySystem, languages: Iterable[str | None]) -> Iterator[str]:
-    """The same for a service that must be told the language."""
+    """A sentence for a service that must be told the language, if some clips name none."""
     assumed = any(isinstance(leaf, Hosted) and leaf.assumes_english() for leaf in leaves(system))
     if assumed and not all(languages):
         yield (

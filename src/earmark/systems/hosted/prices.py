@@ -56,9 +56,9 @@ class Price:
             return None  # Speech costs several times what text does.
         if usage.output_tokens and self.output is None:
             return None
-        heard = usage.input_tokens * text + usage.audio_tokens * audio
+        input_cost = usage.input_tokens * text + usage.audio_tokens * audio
         spoken = usage.output_audio_tokens * (self.output_audio or 0.0)
-        return cost + (heard + usage.output_tokens * (self.output or 0.0) + spoken) / 1e6
+        return cost + (input_cost + usage.output_tokens * (self.output or 0.0) + spoken) / 1e6
 
 
 def read_price(table: object) -> Price:

@@ -45,7 +45,7 @@ def result_text(body: Any, vendor: str) -> str:
 
 
 def result_words(body: Any, *, named: bool) -> tuple[Segment, ...]:
-    """The same for its words. Times that make no sense must not cost the user a paid reply."""
+    """The words in a vendor's result. Unreadable ones are dropped, so that the reply is kept."""
     try:
         words = read_words(body) or ()
     except ValueError:

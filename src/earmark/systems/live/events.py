@@ -20,7 +20,7 @@ CLOSE = "close"
 """earmark stopped sending audio. A voice agent would never have had what comes later."""
 
 EARLY = 0.3
-"""An end of turn may come so long before the end of speech, which is known only roughly."""
+"""An end of turn may come this many seconds early, since the end of speech is only approximate."""
 
 
 def words(time: float, kind: str, text: str, start: float | None, end: float | None) -> Event:

@@ -18,9 +18,9 @@ from earmark.systems.live import events
 from earmark.systems.live.options import Live
 
 QUIET = 2.0
-"""A stream ends early once the turn is over and the system has had no news for so long."""
+"""A stream ends early once the turn is over and the system has been quiet for this many seconds."""
 _UNHEARD = 1.0
-"""A final that ends so long before the speech does is not the turn's last."""
+"""A final that ends this many seconds before the speech does is not the turn's last."""
 _PREPARER = ThreadPoolExecutor(1, "earmark-stream")
 """One thread. More would hold up the streams that are playing, and start the rest in a burst."""
 
@@ -58,7 +58,7 @@ class Stream:
         self._clock = asyncio.get_running_loop().time
         self._began: float | None = None
         self._events: list[Event] = []
-        self._partial, self._news, self._heard_until = "", 0.0, math.inf
+        self._partial, self._last_result, self._heard_until = "", 0.0, math.inf
         self._turn_ended = -math.inf
 
     @classmethod
@@ -117,7 +117,7 @@ class Stream:
         Without `space`, the text goes on straight from the last final, as a piece of a word does.
         """
         if (text := _spaced(text, space)) != self._partial:
-            self._partial, self._news = text, self.now
+            self._partial, self._last_result = text, self.now
             self._events.append(events.words(self.now, events.PARTIAL, text, start, end))
 
     def final(
@@ -126,7 +126,7 @@ class Stream:
         """More words that will not change. It takes the same arguments as `partial`."""
         if not (text := _spaced(text, space)) and not self._partial:
             return
-        self._partial, self._news = "", self.now
+        self._partial, self._last_result = "", self.now
         self._events.append(events.words(self.now, events.FINAL, text, start, end))
         if any(map(str.isalnum, text)):
             self._heard_until = math.inf if end is None else end
@@ -142,7 +142,7 @@ class Stream:
     def end_of_turn(self) -> None:
         """The system holds the turn to be over. Give the turn's finals first."""
         if not self._events or self._events[-1].kind != events.END_OF_TURN:
-            self._turn_ended = self._news = self.now
+            self._turn_ended = self._last_result = self.now
             self._mark(events.END_OF_TURN)
 
     def reply(
@@ -165,7 +165,7 @@ class Stream:
     def _is_over(self) -> bool:
         speech_end = self._live.speech_end
         return (
-            self.sent >= max(self.clip_seconds, self._news + QUIET)
+            self.sent >= max(self.clip_seconds, self._last_result + QUIET)
             and not self.has_partial
             and self._turn_ended >= speech_end - events.EARLY
             and self._heard_until >= speech_end - _UNHEARD

@@ -10,17 +10,18 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from earmark.hashing import digest
-from earmark.systems.python.system import PythonFunction, inspected
+from earmark.systems.python.signature import inspected_signature
+from earmark.systems.python.system import PythonFunction
 
 _PLAIN = (str, bytes, int, float, PurePath, type(None), type(...))
 
 
 class GivenFunction(PythonFunction):
-    """It may have no file to hash, so it is known by its name, its code and the values it uses."""
+    """A function that may have no file. Its identity is its name, its code and what it uses."""
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         self._name, self._given, self._settings = name, function, {}
-        self._fit(inspected(function))
+        self._adopt(inspected_signature(function))
         fingerprint = _Fingerprint()
         self._source = digest(fingerprint.of(function, "self"))
         self.unwatched = list(fingerprint.unwatched)

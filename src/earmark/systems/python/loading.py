@@ -27,7 +27,7 @@ _importers: dict[tuple[Path, str], tuple[object, Importer]] = {}
 """The last version of each module, so that a second run does not load its model again."""
 _installed: dict[tuple[str, str], ModuleType] = {}
 _by_name: dict[Path, bytes] = {}
-"""The files that a private copy had Python import as well, which no later copy can renew."""
+"""The source of files that Python has also imported by name. These cannot be reloaded."""
 _taken: set[str] = set()
 """The top-level names that the command's systems have taken."""
 _numbers = itertools.count(1)

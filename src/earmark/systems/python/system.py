@@ -1,6 +1,5 @@
 """`python:module.function`: a function of the user's own, plain or async."""
 
-import ast
 import asyncio
 import inspect
 import math
@@ -10,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,27 +21,18 @@ from earmark.systems.base import CallError, Reply, Request, StopError, System, U
 from earmark.systems.live.options import TurnSetting
 from earmark.systems.python import loading
 from earmark.systems.python.returned_speech import spoken_reply
+from earmark.systems.python.signature import (
+    AUDIO_PARAMETERS,
+    OFFERED,
+    FunctionSignature,
+    declared_signature,
+    inspected_signature,
+    parameter_sources,
+)
 from earmark.systems.python.source import ModuleSource
 from earmark.systems.python.threads import in_daemon
 
-_SOUND = ("audio", "waveform", "samples")
-_OFFERED = (*_SOUND, "rate", "prompt", "language", "keywords", "request", "schema", "choices")
-_OFFERED_LIVE = ("chunks", "rate", "language", "keywords", "end_of_turn")
 _USUAL_RATE = 16_000
-
-
-@dataclass(frozen=True, slots=True)
-class _Signature:
-    names: list[str]
-    required: list[str]
-    positional_only: list[str]
-    takes_any: bool
-    asynchronous: bool
-    generator: bool
-
-    @property
-    def live(self) -> bool:
-        return self.generator and "chunks" in self.names
 
 
 class PythonFunction(System):
@@ -60,21 +50,23 @@ class PythonFunction(System):
         self._module, self._settings = ModuleSource.find(written), settings
         self._owns_process = loading.owns_process  # It is kept here to reach Ray's workers.
         # Importing may load a model, which a run from the store must not wait for.
-        signature = _declared(self._module.tree(), self._name) or inspected(self._import())
+        signature = declared_signature(self._module.tree(), self._name) or inspected_signature(
+            self._import()
+        )
         # The setting `price` is earmark's, unless the function has a parameter of that name.
         own = "price" in signature.names or not isinstance(settings.get("price"), Mapping)
         self.given_price = None if own else settings["price"]
         if not (own or signature.takes_any):  # With **settings it is part of stored replies' keys.
             del settings["price"]
-        self._fit(signature)
+        self._adopt(signature)
 
-    def _fit(self, signature: _Signature) -> None:
+    def _adopt(self, signature: FunctionSignature) -> None:
         self._function: Callable[..., Any] | None = None
         self._loaded: loading.Loaded | None = None
-        self._sources = _sources(signature, self._settings)
+        self._sources = parameter_sources(signature, self._settings)
         self._positional = signature.positional_only
         taken = set(self._sources.values())
-        self.hears = not taken.isdisjoint((*_SOUND, "request", "chunks"))
+        self.hears = not taken.isdisjoint((*AUDIO_PARAMETERS, "request", "chunks"))
         if signature.live:
             self.live_modes, self.live_only = ("native", "forced"), True
             if "end_of_turn" in taken:
@@ -190,7 +182,7 @@ class PythonFunction(System):
 
     def _arguments(self, request: Request, scratch: ExitStack) -> dict[str, Any]:
         taken = set(self._sources.values())
-        offered = dict.fromkeys(_OFFERED) | {
+        offered = dict.fromkeys(OFFERED) | {
             "prompt": _prompt(request),
             "language": request.language,
             "keywords": list(request.keywords),
@@ -199,7 +191,7 @@ class PythonFunction(System):
         }
         if len(request.clips) > 1 and "request" not in taken:
             raise CallError(f"There are {len(request.clips)} clips. Take `request` to hear all.")
-        if request.clips and not taken.isdisjoint((*_SOUND, "rate")):
+        if request.clips and not taken.isdisjoint((*AUDIO_PARAMETERS, "rate")):
             waveform = request.clips[0].load()
             # Copies, because other systems hear the same array.
             if "waveform" in taken:
@@ -245,62 +237,6 @@ class PythonFunction(System):
                 if Path(frame.filename).as_posix().endswith(f"/{file}"):
                     place = f" ({file}, line {frame.lineno})"
         return f"{type(error).__name__}: {error}{place}"
-
-
-def _declared(tree: ast.Module, name: str) -> _Signature | None:
-    """The signature as it is written, unless a decorator or an assignment may have changed it."""
-    kinds = (ast.FunctionDef, ast.AsyncFunctionDef)
-    found = [node for node in tree.body if isinstance(node, kinds) and node.name == name]
-    stores = (n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
-    if not found or found[-1].decorator_list or any(node.id == name for node in stores):
-        return None
-    taken = found[-1].args
-    ordered = [argument.arg for argument in (*taken.posonlyargs, *taken.args)]
-    keywords = dict(zip((a.arg for a in taken.kwonlyargs), taken.kw_defaults, strict=True))
-    return _Signature(
-        [*ordered, *keywords],
-        ordered[: len(ordered) - len(taken.defaults)] + [k for k in keywords if not keywords[k]],
-        ordered[: len(taken.posonlyargs)],
-        taken.kwarg is not None,
-        isinstance(found[-1], ast.AsyncFunctionDef),
-        any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(found[-1])),
-    )
-
-
-def inspected(function: Callable[..., Any]) -> _Signature:
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except ValueError as error:
-        raise InputError(f"{error}. Wrap it in a function.") from error
-    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    return _Signature(
-        [p.name for p in named],
-        [p.name for p in named if p.default is p.empty],
-        [p.name for p in named if p.kind is p.POSITIONAL_ONLY],
-        any(p.kind is p.VAR_KEYWORD for p in parameters),
-        inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function),
-        inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function),
-    )
-
-
-def _sources(signature: _Signature, settings: Mapping[str, Any]) -> dict[str, str]:
-    """For each parameter that we fill, which of the offered values it gets."""
-    for name in settings:
-        if name not in signature.names and not signature.takes_any:
-            raise InputError(f"unknown setting {name!r}. {suggest(name, signature.names)}")
-    free = [name for name in signature.names if name not in settings]
-    offered = _OFFERED_LIVE if signature.live else _OFFERED
-    sources = {name: name for name in free if name in offered}
-    unknown = [name for name in free if name not in sources]
-    needed = [name for name in unknown if name in signature.required]
-    lone = needed or ([] if "prompt" in sources else unknown[:1])
-    if len(lone) == 1 and sources.keys().isdisjoint((*_SOUND, "request", "chunks")):
-        return sources | {lone[0]: "audio"}
-    if needed:
-        raise InputError(
-            f"nothing fills the parameter {needed[-1]!r}. {suggest(needed[-1], offered)}"
-        )
-    return sources
 
 
 def _constraints(request: Request) -> dict[str, Any]:

@@ -42,7 +42,7 @@ _SCHEMA_TOKENS = 512
 
 
 class BlockedError(CallError):
-    """A safety filter blocked the prompt or the reply with an error. That is the answer."""
+    """A safety filter answered with an error. It is stored as a blocked reply, not as a failure."""
 
     def __init__(self, message: str, body: Any = None) -> None:
         super().__init__(message)

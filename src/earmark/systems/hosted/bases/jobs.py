@@ -48,7 +48,7 @@ class JobService(Hosted):
     unknown_job: ClassVar[tuple[int, ...]] = (404, 410)
     """The statuses with which it answers for a job that it does not have."""
     no_money: ClassVar[str] = "(?!)"
-    """A pattern for its words on an empty account, in a response or in a failed job."""
+    """A pattern for its message about an empty account, in a response or in a failed job."""
     no_speech: ClassVar[str] = "(?!)"
     """A pattern for the cause of a job that failed on silence, which is an empty transcript."""
     timeout = 900.0
@@ -174,7 +174,7 @@ class JobService(Hosted):
         try:
             return await self._finished(job)
         except CallError as error:
-            error.billed = True  # The job runs on, whatever became of the look at it.
+            error.billed = True  # The job goes on, even though polling it failed.
             raise
 
     async def _look_up(self, mark: str) -> str | None:
@@ -208,7 +208,7 @@ class JobService(Hosted):
         job.note(id=need(str, data, "id"))
 
     async def _finished(self, job: Job) -> tuple[Any, Any]:
-        # The first looks come sooner, so that a quick job is not timed as a slow one.
+        # The first polls come sooner, so that a quick job is not timed as a slow one.
         pause, failures = self.poll_seconds / 8, 0
         while True:
             await asyncio.sleep(pause)

@@ -91,7 +91,7 @@ class CloudService(Hosted):
         return await super().reply(request)
 
     async def in_library(self, work: Callable[[], T]) -> T:
-        """Run `work` in a thread. Its failure may pass, and holds no secret."""
+        """Run `work` in a thread. A failure is a `RetryError` that holds no secret."""
 
         def unlogged() -> T:
             with _silenced(self.library):

@@ -228,7 +228,7 @@ class Described(Hosted):
 
 
 def _split(url: str, model: str) -> tuple[str, dict[str, Any]]:
-    """The address and its query. All of that enters the key, where a base URL's is sifted."""
+    """The address and its query, which is made part of the template and so enters the key."""
     if not url:
         raise InputError(
             'describe the service in earmark.toml, with system = "http:MODEL" and a `url`.'

@@ -42,7 +42,7 @@ class _AssemblyAISession(Session):
         if message.get("error"):
             raise Refusal(message.get("error_code"), message["error"])
 
-    def hear(self, message: JsonMessage) -> None:
+    def handle(self, message: JsonMessage) -> None:
         if message.get("type") == "Termination":
             self.usage, self.ended = Usage(amount(message, "session_duration_seconds")), True
         # A turn may be ended twice, the second time with punctuation.

@@ -30,13 +30,13 @@ from earmark.systems.live.options import Live, Mode
 from earmark.systems.live.stream import Stream
 
 Meaning = Literal["stop", "throttle", "retry", "invalid", "fail"]
-"""`invalid` stops a system that has never answered, and is `fail`, for this clip alone, after."""
+"""`fail` is for one clip. `invalid` is `stop` until the system has answered, and then `fail`."""
 
 _USUAL_TAIL = 2.5
 """The seconds for which a stream usually goes on after the speech."""
 _TELEPHONE, _WIDE = 8000, 16_000
 _UNHEARD = 1.0
-"""A refusal that comes within so much audio is of the stream as a whole, and is not billed."""
+"""An error within this many seconds of audio refuses the whole stream, so nothing is billed."""
 _PROTOCOL_FAULTS = ("1003", "1007", "1009")
 
 
@@ -149,7 +149,7 @@ class Streaming(Hosted):
         seconds = session.usage.seconds or (connected if self.bills_connection else stream.sent)
         metered = self.metered(request, seconds)
         usage = replace(session.usage, seconds=metered.seconds, term_seconds=metered.term_seconds)
-        # The cost of an hour goes by the seconds that were billed. A call has no tail to pay for.
+        # The cost of an hour goes by the seconds that were billed. A phone call has no added tail.
         return replace(stream.reply(session.model, usage, session.messages()), seconds=seconds)
 
     def _rate(self, own: int) -> int:

@@ -29,7 +29,7 @@ class _DeepgramSession(Session):
             code = message.get("code") or message.get("variant")
             raise Refusal(code, message.get("description") or message.get("message"))
 
-    def hear(self, message: JsonMessage) -> None:
+    def handle(self, message: JsonMessage) -> None:
         match message.get("type"):
             case "Results":
                 self._results(message)

@@ -35,12 +35,12 @@ class _ElevenLabsSession(Session):
 
     async def finish(self) -> None:
         # To commit a tail with no words in it would only invite the model to make some up.
-        if self.stream.has_partial and not self.owes():
+        if self.stream.has_partial and not self.awaits_final():
             await self.force()
         await self.settle()
         self.ended = True
 
-    def owes(self) -> bool:
+    def awaits_final(self) -> bool:
         return self._asked is not None
 
     def check(self, message: JsonMessage) -> None:
@@ -50,7 +50,7 @@ class _ElevenLabsSession(Session):
         elif "error" in message:
             raise Refusal(kind, message["error"])
 
-    def hear(self, message: JsonMessage) -> None:
+    def handle(self, message: JsonMessage) -> None:
         match message.get("message_type"):
             case "partial_transcript":
                 self.stream.partial(need(str, message, "text"), self._committed)

@@ -23,7 +23,7 @@ class _FluxSession(Session):
         await self.socket.send({"type": "ForceEndTurn"})
 
     async def finish(self) -> None:
-        """Its close looks like a dropped line, so first see that all the audio has arrived."""
+        """Its close looks like a lost connection, so first check that all the audio has arrived."""
         await self.settle()
         self._closing = True
         await self.socket.send({"type": "CloseStream"})
@@ -35,7 +35,7 @@ class _FluxSession(Session):
         if message.get("type") == "Error":
             raise Refusal(message.get("code"), message.get("description"))
 
-    def hear(self, message: JsonMessage) -> None:
+    def handle(self, message: JsonMessage) -> None:
         if message.get("type") != "TurnInfo":
             return
         text, span = need(str, message, "transcript"), self._span(message)

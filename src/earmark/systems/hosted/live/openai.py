@@ -74,7 +74,7 @@ class _OpenAISession(Session):
             self.usage = replace(self.usage, seconds=self.stream.clip_seconds)
         self.ended = True
 
-    def owes(self) -> bool:
+    def awaits_final(self) -> bool:
         return bool(self._asked or self._items)
 
     def check(self, message: JsonMessage) -> None:
@@ -84,7 +84,7 @@ class _OpenAISession(Session):
         elif error := find(dict, message, "error"):
             raise Refusal(" ".join(filter(None, (error.get("type"), code))), error.get("message"))
 
-    def hear(self, message: JsonMessage) -> None:
+    def handle(self, message: JsonMessage) -> None:
         match str(message.get("type")).removeprefix(_TRANSCRIPT):
             case "input_audio_buffer.speech_started":
                 self._item(message).start = amount(message, "audio_start_ms") / 1000

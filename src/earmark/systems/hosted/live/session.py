@@ -18,8 +18,8 @@ JsonMessage = Mapping[str, Any]
 
 PATIENCE = 10.0
 """The seconds that a service has to get ready, and to confirm the end of a stream."""
-OWED = 5.0
-"""The seconds that a final which is still owed is waited for, once the audio has ended."""
+FINAL_WAIT = 5.0
+"""The seconds that a requested final is waited for, once the audio has ended."""
 
 
 class Refusal(Exception):  # noqa: N818 (it is read, and never shown as it is)
@@ -59,8 +59,8 @@ class Session(ABC):
         self.finishing = False
         """All the audio has been sent."""
         self.ended = False
-        """The service has confirmed the end. `hear` sets it."""
-        self._news = asyncio.Event()
+        """The service has confirmed the end. `handle` sets it."""
+        self._handled = asyncio.Event()
         # Unparsed, or the garbage collector would stop every stream to look through them.
         self._log: list[tuple[float, bytes]] = []
 
@@ -87,14 +87,14 @@ class Session(ABC):
         """Raise a `Refusal` if the message is an error."""
 
     @abstractmethod
-    def hear(self, message: JsonMessage) -> None:
+    def handle(self, message: JsonMessage) -> None:
         """Tell the stream what the message says. One of an unknown type is passed over."""
 
     def may_close(self, error: ClosedError) -> bool:
         """Whether this close is the service's way of confirming the end."""
         return False
 
-    def owes(self) -> bool:
+    def awaits_final(self) -> bool:
         """Whether a final has been asked for, and has not come."""
         return False
 
@@ -105,14 +105,14 @@ class Session(ABC):
         return message
 
     async def settle(self) -> None:
-        """For a protocol with no closing message: see that the line was whole to the end.
+        """For a protocol with no closing message: wait for any final, and check the connection.
 
-        A final that a working line does not bring is the service's fault, and is scored as missing.
+        If the connection works and no final comes, that is scored against the service.
         """
         with suppress(TimeoutError):
-            async with asyncio.timeout(OWED):
-                while self.owes():
-                    await self._more_news()
+            async with asyncio.timeout(FINAL_WAIT):
+                while self.awaits_final():
+                    await self._next_handled()
         await self.socket.ping()
 
     async def run(self, settings: JsonMessage) -> None:
@@ -139,13 +139,13 @@ class Session(ABC):
     async def _end(self) -> None:
         await self.finish()
         while not self.ended:
-            await self._more_news()
+            await self._next_handled()
 
     async def _listen(self) -> None:
         try:
             while not self.ended:
-                self.hear(await self._next())
-                self._news.set()
+                self.handle(await self._next())
+                self._handled.set()
                 if self.ended and not self.finishing:
                     self.ended = False
                     raise ClosedError("The service ended the stream before the audio had ended.")
@@ -176,9 +176,9 @@ class Session(ABC):
         except TimeoutError:
             return ""
 
-    async def _more_news(self) -> None:
-        self._news.clear()
-        await self._news.wait()
+    async def _next_handled(self) -> None:
+        self._handled.clear()
+        await self._handled.wait()
 
 
 async def _within(work: Awaitable[None], failure: str) -> None:

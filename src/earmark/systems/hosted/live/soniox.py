@@ -30,7 +30,7 @@ class _SonioxSession(Session):
         if message.get("error_code") or message.get("error_message"):
             raise Refusal(message.get("error_code"), message.get("error_message"))
 
-    def hear(self, message: JsonMessage) -> None:
+    def handle(self, message: JsonMessage) -> None:
         if "tokens" in message:
             self._tokens(need(list, message, "tokens"))
         self.ended = bool(message.get("finished"))

@@ -40,7 +40,7 @@ class _SpeechmaticsSession(Session):
         if message.get("message") == "Error":
             raise Refusal(message.get("type"), message.get("reason"))
 
-    def hear(self, message: JsonMessage) -> None:
+    def handle(self, message: JsonMessage) -> None:
         match kind := message.get("message"):
             case "AddPartialTranscript" | "AddTranscript":
                 results = message.get("results") or ()

@@ -197,7 +197,7 @@ class Connection:
         value = parse_json(data)
         if not isinstance(value, dict):
             words = self.quote(self._failure(response, data).message)
-            # A cut body or a gateway's page is the line's fault, which the next try may mend.
+            # A cut body or a gateway's page is a fault of the network, so it gets every try.
             message = f"{self.endpoint.host} sent no whole JSON object: {words}"
             raise GarbledError(message, RetryError.tries)
         if self._reports_error(value):

@@ -178,9 +178,9 @@ def _absorb(content: Mapping[str, Any], draft: SpokenDraft, events: list[Event])
 
 
 def _usage(usages: list[Any]) -> Usage:
-    heard = _audio_tokens(usages, "promptTokensDetails")
+    audio = _audio_tokens(usages, "promptTokensDetails")
     written = _total(usages, "responseTokenCount") + _total(usages, "thoughtsTokenCount")
-    return Usage(0, max(0, _total(usages, "promptTokenCount") - heard), heard, written)
+    return Usage(0, max(0, _total(usages, "promptTokenCount") - audio), audio, written)
 
 
 def _total(usages: list[Any], name: str) -> int:

@@ -73,5 +73,5 @@ class OpenAICompatible(Hosted):
         return list_price(self.seller, self.model) if self.seller else None
 
     def hopeless(self, failure: FailedResponse) -> bool:
-        # llama.cpp answers 501 when its model has no ears.
+        # llama.cpp answers 501 when its model takes no audio.
         return failure.status == 501 or failure.says(f"{_NO_MONEY}|{_NO_MODEL}|invalid_api_key")

@@ -98,9 +98,9 @@ class OpenAIRealtime(OpenAICompatible, SpeechToSpeech):
                 item = event.get("item_id")
         response = need(dict, event, "response")
         draft.finish = self._finish(response)
-        heard = count(response, "usage", "input_token_details", "audio_tokens")
-        read = max(0, count(response, "usage", "input_tokens") - heard)
-        draft.usage = Usage(0, read, heard, count(response, "usage", "output_tokens"))
+        audio = count(response, "usage", "input_token_details", "audio_tokens")
+        read = max(0, count(response, "usage", "input_tokens") - audio)
+        draft.usage = Usage(0, read, audio, count(response, "usage", "output_tokens"))
         draft.sound_tokens = count(response, "usage", "output_token_details", "audio_tokens")
         return draft.elapsed()
 
