@@ -9,7 +9,15 @@ from tests.support.manual import PAGES
 from tests.support.services import COPIES, SERVICES
 
 # OpenAI ends all its speech models, so `openai-tts` has no current one to name.
-PROVIDERS = [*SERVICES, *COPIES, "openai-realtime", "gemini-live"]
+# The model after `http:` is whatever a user's own service calls it.
+PROVIDERS = sorted({*SERVICES, *COPIES, "openai-realtime", "gemini-live"} - {"http"})
+UNPRICED = {
+    "deepgram:flux-general-en",
+    "gladia:solaria-1",
+    "revai:machine",
+    "speechmatics:enhanced",
+}
+"""The source of the price table lacks these, so earmark says that their cost is unknown."""
 SPEC = re.compile(rf"(?<![\w-])({'|'.join(PROVIDERS)}):([a-z][\w.-]*\w)")
 MAKERS = {
     "openai-stt": ("openai", "groq", "mistral"),
@@ -29,10 +37,13 @@ def named():
 
 
 def is_current(provider, model):
-    """It has a price, and no end in sight, for three months after the table was made."""
+    """For three months after the table was made, it has no end, and a price unless `UNPRICED`."""
     day = table_date() + timedelta(days=90)
-    makers = MAKERS.get(provider, [provider])
-    return any(list_price(m, model, day) and not end_warning(m, model, day) for m in makers)
+    for maker in MAKERS.get(provider, [provider]):
+        priced = bool(list_price(maker, model, day) or list_price(f"{maker}-live", model, day))
+        if priced != (f"{provider}:{model}" in UNPRICED) and not end_warning(maker, model, day):
+            return True
+    return False
 
 
 def test_every_model_that_is_named_is_current_and_priced():

@@ -23,7 +23,7 @@ from tests.support.services import (
     OpenAITranscriptions,
     at_random,
 )
-from tests.support.services.client import tone
+from tests.support.services.client import as_toml, tone
 
 WORDS = ["please", "send", "my", "new", "card", "to", "the", "same", "address"]
 
@@ -91,7 +91,8 @@ def test_every_service_gives_the_same_words_the_same_score(serve, run):
     servers = {name: serve(SERVICES[name], "please send my card") for name in SERVICES}
     Path("earmark.toml").write_text(
         "".join(
-            f'[systems.{name}]\nsystem = "{server.spec}"\nbase_url = "{server.url}"\n'
+            f'[systems.{name}]\nsystem = "{server.spec}"\n'
+            + as_toml(server.configured(server, base_url=server.url))
             for name, server in servers.items()
         )
     )

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 OPENING = """
 import json, os, signal, sys, threading
 import earmark
-from earmark.data import spool
+from earmark.data.storage import spool
 from earmark.runner import scoring
 from earmark.tasks.transcribe import Transcribe
 
