@@ -44,3 +44,15 @@ def test_an_incomplete_run_counts_samples_and_speakers_alike_and_has_no_best_of_
     ranking, *_, by_line = grids(earmark.score(rows, ["v", "w"], by="line").to_dict())
     assert ranking.title == "transcribe: 12 of 20 samples from 6 speakers"
     assert (by_line.title, "best" in by_line.columns) == ("WER by line", False)
+
+
+def test_a_slice_says_how_many_of_its_samples_were_scored():
+    rows = [
+        {"text": "a b", "kind": "xy"[n % 2], "one": "a" if n < 28 or n % 2 else None}
+        | {"two": "b" if n < 20 or n % 2 else None}
+        for n in range(98)
+    ]
+    lines = earmark.score(rows, ["one", "two"], by="kind").to_markdown().splitlines()
+    x, y = ([c.strip() for c in line.split("|")] for line in lines if line[:4] in ("| x ", "| y "))
+    assert (x[2], y[2]) == ("14 of 49", "49")
+    assert [cell.partition(", on ")[2] for cell in x[3:5]] == ["", "10 of 49"]

@@ -48,6 +48,17 @@ def scored_cell(result: Result) -> str:
     return f"{round(result['coverage'] * result['samples']):,} of {result['samples']:,}"
 
 
+def slice_size(result: Result, needs_reference: bool) -> tuple[int, int]:
+    """The samples that a figure rests on, and those that it would had no request failed."""
+    if needs_reference:
+        return result["scored"], result["samples"] - result.get("unreferenced", 0)
+    return round(result["coverage"] * result["samples"]), result["samples"]
+
+
+def share_cell(some: int, whole: int) -> str:
+    return f"{some:,} of {whole:,}" if some < whole else f"{whole:,}"
+
+
 def prose_cell(result: Result) -> str:
     return words.quantity(result["from_prose"]) if result.get("from_prose") else ""
 

@@ -21,6 +21,8 @@ from earmark.report.tables.cells import (
     price_cell,
     prose_cell,
     scored_cell,
+    share_cell,
+    slice_size,
     suspect_cell,
 )
 from earmark.report.tables.disagreement import disagreement_tables
@@ -316,11 +318,18 @@ class PartView:
             for name, results in family.items():
                 fullest = max(results.values(), key=lambda r: r["scored"])
                 bars = [bar.get(self.metric["name"]) for bar in fullest["baselines"].values()]
+                sizes = {system: slice_size(r, worded) for system, r in results.items()}
+                most = max(sizes.values())
+                cells = []
+                for system in self._systems:
+                    figure = self.cell(results[system], self.metric)
+                    fewer = figure and sizes[system][0] < most[0]
+                    cells.append(f"{figure}, on {share_cell(*sizes[system])}" if fewer else figure)
                 rows.append(
                     [
                         name,
-                        f"{fullest['samples'] - fullest.get('unreferenced', 0) * worded:,}",
-                        *(self.cell(results[system], self.metric) for system in self._systems),
+                        share_cell(*most),
+                        *cells,
                         " / ".join(words.quantity(bar) for bar in bars if bar is not None),
                         self._best(results),
                     ]
