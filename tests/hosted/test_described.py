@@ -199,6 +199,20 @@ def test_words_that_cannot_be_read_are_an_error_only_if_they_are_needed(serve, w
     assert (reply.text, reply.segments) == ("Hi, Ann.", ())
 
 
+def test_words_that_were_left_out_get_a_note_that_outlives_the_run(serve, run):
+    entry = {"system": "http:m", "url": serve(Anything, TIMED).url, "text": "text", "words": NAMED}
+    Path("earmark.toml").write_text(
+        f"[systems.s]\n{as_toml(entry)}\n[systems.ms]\n{as_toml(entry | {'time_unit': 'ms'})}"
+    )
+    data = manifest(2)
+    for made in (4, 0):
+        status, result, _ = run(data, "-s", "s", "-s", "ms")
+        [note] = [note for note in result["notes"] if "word times" in note]
+        assert (status, result["calls"]["made"]) == (0, made)
+        assert note.startswith("s: ")
+        assert "Check `time_unit`" in note
+
+
 def test_all_that_can_change_a_reply_is_in_the_key_and_nothing_else(monkeypatch):
     def key(**settings):
         usual = {"url": URL, "text": "t", "headers": {"Authorization": "${A_KEY}"}}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from earmark.runner.record import Exchange
+from earmark.systems.base import UNREAD_WORDS
 
 
 class Ledger:
@@ -23,6 +24,8 @@ class Ledger:
         self.seconds = 0.0
         """The audio that was answered in a known time."""
         self.models = Counter[str]()
+        self.unread_words: str | None = None
+        """Why timed words were left out of a reply, for the first that lost them."""
         self._charged = bytearray()
         """A bit for each reply in the store."""
 
@@ -35,6 +38,8 @@ class Ledger:
         times = [number for wait in waits for number in (wait or 0.0, wait is not None)]
         self.called[index], self.latencies[index, : len(times)] = True, times
         self.models.update(turn.reply.model for turn in turns if turn.reply.model)
+        causes = (call.reply.extra.get(UNREAD_WORDS) for turn in turns for call in turn.calls)
+        self.unread_words = self.unread_words or next(filter(None, causes), None)
         # A follow-up sends the same clip again, which is no more audio handled.
         seconds = max(turn.reply.seconds for turn in turns)
         self.seconds += 0.0 if None in waits else seconds

@@ -179,6 +179,10 @@ class Reply:
     """A plug-in's own data, as JSON values. The fields that a subclass adds are kept here too."""
 
 
+UNREAD_WORDS = "unread_words"
+"""The key of `Reply.extra` that says why a reply's timed words were left out."""
+
+
 class CallError(EarmarkError):
     """This request failed, and asking again at once would not help. Others may succeed."""
 

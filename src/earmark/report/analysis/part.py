@@ -226,6 +226,11 @@ class Analysis:
         for system, sheet in self.under(self.part.conditions[0].name).items():
             if sheet.details is not None:
                 yield from sheet.details.notes(system)
+            if cause := sheet.ledger.unread_words:
+                yield (
+                    f"{system}: word times that could not be read were left out, and the text was "
+                    f"kept. {cause.rstrip('.')}."
+                )
 
     def _explain(self, result: Result, sheet: Sheet) -> None:
         details = Details() if sheet.details is None else sheet.details

@@ -80,6 +80,7 @@ def _pooled_ledger(askings: Sequence[RepeatSheet]) -> Ledger:
     ledger.latencies = np.hstack([a.rows(a.sheet.ledger.latencies) for a in askings])
     ledger.seconds = sum(asking.sheet.ledger.seconds for asking in askings)
     ledger.models = sum((asking.sheet.ledger.models for asking in askings), Counter[str]())
+    ledger.unread_words = askings[0].sheet.ledger.unread_words
     return ledger
 
 

@@ -17,7 +17,7 @@ from earmark.audio.clip import Waveform
 from earmark.audio.codecs.encode import encode
 from earmark.data.readers.transcripts.turn_rows import read_list
 from earmark.errors import InputError
-from earmark.systems.base import GarbledError, Reply, Request, StopError
+from earmark.systems.base import UNREAD_WORDS, GarbledError, Reply, Request, StopError
 from earmark.systems.hosted.base import Hosted, check_positive
 from earmark.systems.hosted.described import template
 from earmark.systems.hosted.described.reply_path import ReplyPath, shape
@@ -162,7 +162,7 @@ class Described(Hosted):
                 if self._text
                 else _plain(data, value, got.content_type, got.charset)
             )
-            words = self._segments(request, value, text, sounds[0].seconds)
+            words, fault = self._segments(request, value, text, sounds[0].seconds)
         except ValueError as error:
             cause = self.http.quote(str(error))
             raise GarbledError(
@@ -170,7 +170,8 @@ class Described(Hosted):
             ) from None
         usage = self.metered(request, sounds[0].seconds)
         kept = value if self._text else None
-        return Reply(text, usage=usage, latency=latency, segments=words, body=kept)
+        extra = {UNREAD_WORDS: self.http.quote(fault)} if fault else {}
+        return Reply(text, usage=usage, latency=latency, segments=words, body=kept, extra=extra)
 
     def _compose(
         self, request: Request, sound: Sound
@@ -213,18 +214,19 @@ class Described(Hosted):
 
     def _segments(
         self, request: Request, body: Any, text: str, seconds: float
-    ) -> tuple[Segment, ...]:
+    ) -> tuple[tuple[Segment, ...], str]:
+        """The words, or else why they could not be read."""
         if not self._words or not text.strip():
-            return ()
+            return (), ""
         try:
             words = _timed(read_list(self._words.rows(body)), self.time_unit, seconds)
-        except ValueError:
+        except ValueError as error:
             if request.word_times or request.speakers:
                 raise
-            return ()  # Nobody asked for them, so they must not cost the user a reply.
+            return (), str(error)  # Nobody asked for them, so they must not cost the user a reply.
         if not request.speakers:
             words = [replace(word, speaker=None) for word in words]
-        return spelled_as(text, words) or tuple(words)
+        return spelled_as(text, words) or tuple(words), ""
 
 
 def _split(url: str, model: str) -> tuple[str, dict[str, Any]]:
