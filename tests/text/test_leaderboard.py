@@ -142,3 +142,21 @@ def test_aishell_numerals_are_no_errors_and_audiobenchs_counts_come_out(shared):
     digits = [row for row in rows if row["id"] in ("75", "155", "185")]
     assert [row["errors"]["whisper_large_v3"] for row in digits] == [3, 4, 6]
     assert _counts(earmark.score(digits, systems[0]))[0][0] == 0
+
+
+def test_a_script_without_spaces_is_split_on_spaces_alone():
+    rows = [{"text": "The cat sat.", "reply": "the cat 坐在垫子上", "language": "en"}]
+    official = earmark.score(rows, "reply", protocol="leaderboard")
+    assert (_counts(official), _counts(official, "wer_own")) == ([(1, 3)], [(5, 3)])
+    assert "without spaces" not in str(official.to_dict()["notes"])
+
+    whisper = earmark.score(rows, "reply", normalizer="whisper-english")
+    assert _counts(whisper) == [(5, 3)]
+    assert "--set split_on_spaces=true" in str(whisper.to_dict()["notes"])
+    march = {"normalizer": "whisper-english", "settings": {"split_on_spaces": True}}
+    assert _counts(earmark.score(rows, "reply", **march)) == [(1, 3)]
+
+    rows = [{"text": "猫坐在垫子上", "reply": "狗坐在垫子上"}]
+    for report in (earmark.score(rows, "reply", **o) for o in ({"protocol": "leaderboard"}, march)):
+        assert _counts(report) == [(1, 1)]
+        assert "that WER says little" in str(report.to_dict()["notes"])

@@ -14,9 +14,9 @@ from earmark.tasks.token_pairs import TokenPairs
 from earmark.text import unspoken
 from earmark.text.align import Change
 from earmark.text.language import english_name
-from earmark.text.normalize import Normalizer, lacks_number_rules
+from earmark.text.normalize import WHISPERS, Normalizer, lacks_number_rules
 from earmark.text.prose import counted
-from earmark.text.scripts import has_digit
+from earmark.text.scripts import has_digit, has_unspaced
 from earmark.text.terms import TermCount
 from earmark.text.transcript import has_preamble
 
@@ -47,7 +47,8 @@ class Mistakes(MergeableDetails):
     def __init__(self, target: str, keywords: Sequence[str], normalizer: Normalizer) -> None:
         self._target, self._keywords = target, keywords
         self._normalizer = normalizer.name
-        self._replies = self._preambles = 0
+        self._splits_runs = normalizer.name in WHISPERS and not normalizer.splits_on_spaces
+        self._replies = self._preambles = self._unspaced = 0
         self._units = self._substitutions = self._deletions = self._insertions = 0.0
         self._pairs = TokenPairs()
         self._said, self._found, self._unsaid = Counter[str](), Counter[str](), Counter[str]()
@@ -71,6 +72,8 @@ class Mistakes(MergeableDetails):
             if insertions := counts["insertions"]:
                 self._insertions += insertions
                 self._preambles += has_preamble(str(sample.fields[self._target]), score.parsed)
+            if self._splits_runs and has_unspaced(score.parsed):
+                self._unspaced += not has_unspaced(str(sample.fields[self._target]))
             if counts["units"] >= _SPANNED and self._replaced.room >= 0:
                 runs = self._replaced.runs[sample.id] = list(_runs(score.changes, score.mistakes))
                 self._replaced.room -= len(runs)
@@ -97,6 +100,7 @@ class Mistakes(MergeableDetails):
     def merge(self, later: Self) -> None:
         self._replies += later._replies
         self._preambles += later._preambles
+        self._unspaced += later._unspaced
         self._units += later._units
         self._substitutions += later._substitutions
         self._deletions += later._deletions
@@ -166,7 +170,14 @@ class Mistakes(MergeableDetails):
         ]
 
     def notes(self, system: str) -> list[str]:
-        return [unspoken.note(f"the replies of {system}", self._removed)] if self._removed else []
+        notes = [unspoken.note(f"the replies of {system}", self._removed)] if self._removed else []
+        if self._unspaced:
+            notes.append(
+                f"{system} has a script without spaces in {self._unspaced:,} of its replies, where "
+                "the reference has none. Each character counts as a word. To count a run of them "
+                "as one, as the Open ASR Leaderboard does, give --set split_on_spaces=true."
+            )
+        return notes
 
     def _kinds(self) -> Table:
         counts = {

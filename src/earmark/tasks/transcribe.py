@@ -87,6 +87,8 @@ class Transcribe(AlignedTask):
     """A turn for which earmark sent some audio later than this is left out of the timings."""
     skip_empty: bool = False
     """Drop the rows whose reference has no words once normalised, and take none for silence."""
+    split_on_spaces: bool = field(default=False, kw_only=True)
+    """After one of Whisper's normalisers, a run of a script without spaces is one word."""
     has_numbers: bool = False
     """Learned from the references, like `has_silence`. Each adds a metric."""
     has_silence: bool = False
@@ -352,6 +354,8 @@ class Transcribe(AlignedTask):
         notes = [unspoken.note("the references", removed)] if removed else []
         notes += tags.notes(tagged, lambda tag: self.words(tag, None))
         notes += [leaderboard.NOTE] if self.rules.leaderboard_scorer else []
+        if self.rules.leaderboard_scorer or self._normalizer.splits_on_spaces:
+            notes += leaderboard.unspaced_notes(map(self._reference, samples))
         return [*live, *notes, *self._unsaid_terms(said), *drafted.notes(samples)]
 
     def _unsaid_terms(self, said: set[str]) -> list[str]:
@@ -394,7 +398,7 @@ class Transcribe(AlignedTask):
     def _normalizer(self) -> Normalizer:
         standard = self.normalizer == "standard"
         name = self.rules.transcript_normalizer if standard else self.normalizer
-        return Normalizer(name, self.replacements)
+        return Normalizer(name, self.replacements, split_on_spaces=self.split_on_spaces)
 
     @cached_property
     def _leaderboard(self) -> Normalizer:

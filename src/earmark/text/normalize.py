@@ -21,6 +21,8 @@ NORMALIZERS = ("standard", "clean", "whisper-basic", "whisper-english", "leaderb
 VERSION = 2
 """Of the rules of `standard` and `clean`. Raise it with any change that moves a figure."""
 
+WHISPERS = ("whisper-basic", "whisper-english")
+
 _LONG, _MOST_KEPT = 100_000, 16
 """The characters from which a reply's tokens are kept, and for how many replies."""
 _OURS = ("standard", "clean")
@@ -42,10 +44,18 @@ class Normalizer:
     Text without a language gets the rules for English, unless it is mostly Chinese or Japanese.
     """
 
-    def __init__(self, name: str = "standard", replacements: Mapping[str, str] | None = None):
+    def __init__(
+        self,
+        name: str = "standard",
+        replacements: Mapping[str, str] | None = None,
+        *,
+        split_on_spaces: bool = False,
+    ):
+        """With `split_on_spaces`, Whisper's normalisers take a run of Chinese as one word."""
         if name not in NORMALIZERS:
             raise InputError(f"Unknown normalizer {name!r}. {suggest(str(name), NORMALIZERS)}")
         self.name = name
+        self.splits_on_spaces = name == "leaderboard" or (split_on_spaces and name in WHISPERS)
         self._replacements_digest: str | None = None
         # One reference meets the replies of several systems in a row.
         self._last: tuple[str, str | None, list[str]] = ("", None, [])
@@ -63,6 +73,8 @@ class Normalizer:
         signature = {"normalizer": self.name}
         if self.name in _OURS:
             signature["normalizer_version"] = str(VERSION)
+        if self.splits_on_spaces:
+            signature["split"] = "spaces"
         if self._replacements_digest:
             signature["replacements"] = self._replacements_digest
         return signature
@@ -94,7 +106,7 @@ class Normalizer:
 
     def splitter(self, language: str) -> Callable[[str], list[str]]:
         """`tokens` for many short texts in one language."""
-        split = _rules(self.name, language).split
+        split = self._rules(language, "").split
         return (lambda text: split(self._replace(text))) if self._replacements_digest else split
 
     def settled(self, said: list[str], heard: list[str], language: str | None) -> list[str]:
@@ -119,6 +131,8 @@ class Normalizer:
         return " ".join(tokens) if self.name == "none" else scripts.join(tokens)
 
     def _rules(self, language: str | None, text: str) -> _Rules:
+        if self.splits_on_spaces and self.name in WHISPERS:
+            return _whisper(self.name == "whisper-english", str.split)
         return _rules(self.name, likely_language(text) if language is None else language)
 
 
@@ -156,7 +170,7 @@ def _rules(name: str, language: str | None) -> _Rules:
     if name == "leaderboard":
         return _leaderboard(code or "en")
     if name != "standard":
-        return _whisper(name == "whisper-english")
+        return _whisper(name == "whisper-english", scripts.units)
     if language is None or code is None or code == "en":
         return _Rules(english.tokens, reconcile)
     from earmark.text import multilingual
@@ -179,11 +193,11 @@ def _clean(standard: _Rules) -> _Rules:
 
 
 @cache
-def _whisper(for_english: bool) -> _Rules:
+def _whisper(for_english: bool, split: Callable[[str], list[str]]) -> _Rules:
     from earmark.text.whisper import whisper_normalizer
 
     normalize = whisper_normalizer(for_english)
-    return _Rules(lambda text: scripts.units(normalize(text)))
+    return _Rules(lambda text: split(normalize(text)))
 
 
 @cache
@@ -191,4 +205,4 @@ def _leaderboard(code: str) -> _Rules:
     from earmark.text import leaderboard
 
     normalize = leaderboard.english() if code == "en" else leaderboard.multilingual(code)
-    return _Rules(lambda text: scripts.units(normalize(text)))
+    return _Rules(lambda text: normalize(text).split())

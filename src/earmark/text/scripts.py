@@ -109,6 +109,10 @@ def is_unspaced(token: str) -> bool:
     return not token.isascii() and _UNSPACED.match(token) is not None
 
 
+def has_unspaced(text: str) -> bool:
+    return not text.isascii() and _UNSPACED.search(text) is not None
+
+
 def join(tokens: Sequence[str]) -> str:
     """Tokens as running text, with spaces only where the script has them."""
     text = " ".join(tokens)

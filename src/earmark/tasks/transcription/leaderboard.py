@@ -1,9 +1,13 @@
 """Word errors as the Open ASR Leaderboard counts them since August 2026."""
 
+from collections.abc import Iterable
+
 from earmark.text import compounds
 from earmark.text.align import Change, Step
 from earmark.text.language import primary
 from earmark.text.normalize import Normalizer
+from earmark.text.prose import counted
+from earmark.text.scripts import has_unspaced
 
 NOTE = (
     "WER follows the Open ASR Leaderboard's rules of August 2026, but for its list of names' "
@@ -12,6 +16,16 @@ NOTE = (
 )
 IGNORED = ["ignore", "time", "segment", "in", "scoring"]
 """The words of a reference that marks a stretch as not to be scored."""
+
+
+def unspaced_notes(references: Iterable[str]) -> list[str]:
+    if not (count := sum(map(has_unspaced, references))):
+        return []
+    return [
+        f"A script without spaces is in {counted(count, 'reference')}. The leaderboard splits on "
+        "spaces alone, so a whole phrase there is one word, and that WER says little. earmark's "
+        "default rules count such text by character."
+    ]
 
 
 def compare(
