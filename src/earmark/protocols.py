@@ -14,6 +14,8 @@ class Protocol:
     """Each field is one thing that a protocol may change. Runs store only the name."""
 
     name: str
+    task: str | None = None
+    """The only kind of task that it has anything to say on."""
 
     suite_table: str | None = None
     """The table in a suite's sources and parts that is laid over the table that holds it."""
@@ -70,6 +72,7 @@ _ALL = (
     Protocol(name="default"),
     Protocol(
         name="leaderboard",
+        task="transcribe",
         suite_table="leaderboard",
         leaderboard_scorer=True,
         chunk_columns=("parent_id", "chunk_index"),
@@ -97,7 +100,7 @@ _ALL = (
         quality_every_second=True,
         classifies_whole_clips=True,
     ),
-    Protocol(name="mmau", suite_table="mmau", mmau_scorer=True),
+    Protocol(name="mmau", task="choose", suite_table="mmau", mmau_scorer=True),
 )
 PROTOCOLS = {protocol.name: protocol for protocol in _ALL}
 

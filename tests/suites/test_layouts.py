@@ -1,12 +1,14 @@
 """Every suite in the table runs end to end against a hub that has files in its layout."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import earmark
 from earmark.errors import InputError
 from earmark.suites.build import build
+from earmark.suites.catalog import is_suite
 from tests.support.benchmarks import Scripted
 from tests.support.hub import Hub, HubSet, parquet
 from tests.support.layouts import clip, sentence, serve, shard
@@ -14,6 +16,10 @@ from tests.support.question_layouts import MMAU, QUESTIONS, VOICEBENCH
 from tests.support.speech_layouts import SPEECH
 
 LAYOUTS = [*SPEECH, *QUESTIONS]
+FLEURS, LIBRISPEECH, COVOST = (
+    next(row for row in SPEECH if row.data.startswith(name))
+    for name in ("fleurs", "librispeech", "covost2")
+)
 
 
 @pytest.fixture
@@ -110,3 +116,36 @@ def test_without_a_grader_its_parts_are_left_out_and_the_mean_says_so(run):
     [mean] = result["means"]["parts"]
     assert (mean["name"], mean["published"]) == ("overall (only 5 of its 9 parts)", {})
     assert sum("--grader SYSTEM" in note for note in result["notes"]) == 4
+
+
+def _local_copy(layout, folder, without=None):
+    [files] = (found.files for found in serve(layout, without)[0].values())
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def test_a_folder_with_a_suite_s_name_does_not_hide_the_suite(run):
+    _local_copy(FLEURS, Path("fleurs"))
+    _local_copy(MMAU, Path("mmau"))
+    english = replace(FLEURS, data="fleurs/en_us")
+    assert run(english).complete
+    assert run(english, sources={"fleurs": "./fleurs"}).complete
+    report = run(MMAU, sources={"mmau": "./mmau"})
+    assert "data:audio" in earmark.reopen(report.run).to_html()
+    assert not any(map(is_suite, ("fleurs", "fleurs/parquet-data", "fleurs/*.wav", "fleurs/a.csv")))
+
+
+def test_a_protocol_for_another_task_is_refused(run):
+    rows = [{"answer": "a", "options": ["a", "b"], "reply": "a"}]
+    stored = run(LIBRISPEECH, protocol="paper").run
+    for attempt in (
+        lambda: earmark.score(rows, "reply", protocol="mmau"),
+        lambda: run(LIBRISPEECH, protocol="mmau"),
+        lambda: earmark.reopen(stored, protocol="mmau"),
+        lambda: earmark.judge_pairs("pairs.jsonl", {"judge": Scripted(str)}, protocol="mmau"),
+    ):
+        with pytest.raises(InputError, match="--protocol mmau is for --task choose"):
+            attempt()
+    with pytest.raises(InputError, match=r"is for --task transcribe, .* task: choose"):
+        run(MMAU, protocol="leaderboard")

@@ -16,6 +16,7 @@ from earmark.judge.blueprint import clip_request
 from earmark.judge.extractors.models import Models
 from earmark.runner.ask import ask
 from earmark.runner.settings import Progress
+from earmark.tasks.registry import check_protocol
 from earmark.text.language import canonical
 
 
@@ -37,6 +38,7 @@ def blueprints_with(
         raise InputError("Blueprints have no dry run.")
     paths = [path for given in as_list(audio) for path in _recordings(Path(given))]
     requests = [clip_request(FileClip(path), language_of(options)) for path in paths]
+    check_protocol(options.get("protocol", "default"), ["judge"])
     models = models_of(options)
     for note in models.notes():
         progress.say(note)

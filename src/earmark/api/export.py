@@ -55,7 +55,9 @@ def export(data: Data, to: str | Path, **options: Unpack[PartOptions]) -> Export
     """
     options = checked_options(options, PartOptions)
     exported = Exported(_vacant(Path(to).expanduser()))
-    suite = str(data) if isinstance(data, str | Path) and catalog.is_suite(str(data)) else None
+    suite = (
+        str(data) if isinstance(data, str | Path) and catalog.is_suite(str(data), options) else None
+    )
     if suite is None:
         options.setdefault("task", "latency")  # It has no truth, so it takes any audio.
     parts = make_parts(data, options)

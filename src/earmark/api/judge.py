@@ -41,7 +41,7 @@ from earmark.suites.catalog import is_suite
 from earmark.suites.downloads import announce
 from earmark.systems.base import AnySystem
 from earmark.tasks.part import Part
-from earmark.tasks.registry import make_task
+from earmark.tasks.registry import check_protocol, make_task
 from earmark.writing import write_output
 
 _LARGEST_DOWNLOAD = 50_000_000
@@ -73,6 +73,7 @@ def judge_with(
     chats, models = resolve_systems(systems), models_of(options)
     kinds, ablate = as_list(options.get("judges")) or ["trace"], as_list(options.get("ablate"))
     protocol = options.get("protocol", "default")
+    check_protocol(protocol, ["judge"])
     judges = make_judges(chats, kinds, models.blueprint(protocol), ablate=ablate, protocol=protocol)
     earlier = _speak(data, options, judges, settings) if options.get("assistants") else None
     if earlier is None and "save_replies" in options:
@@ -85,7 +86,7 @@ def judge_with(
     announce(parts)
     for part in parts:
         add_lengths(part.samples)
-        add_hashes(() if is_suite(str(data)) else part.samples)
+        add_hashes(() if _is_suite(data, options) else part.samples)
         part.notes += tuple(models.notes() if {"trace", "trace-short"} & {*kinds} or ablate else ())
         part.notes += (SHORT_NOTE,) * any(isinstance(j, ShortJudge) for j in judges.values())
     if earlier is not None:  # A function or an object is recorded by its name alone.
@@ -129,7 +130,7 @@ def judge_parts(data: str | Path, options: JudgeOptions, spoken: Trial | None = 
     """The pairs, with the task that asks about them. `spoken` has the replies that were made."""
     settings: dict[str, Any] = {"swap": False} if options.get("one_order") else {}
     settings |= {name: value for name, value in options.items() if name in ("rule", "prompt")}
-    if is_suite(str(data)):
+    if _is_suite(data, options):
         parts = _suite_parts(data, options, settings)
     elif not (parts := _own_parts(data, options, settings, spoken)):
         return []
@@ -137,6 +138,10 @@ def judge_parts(data: str | Path, options: JudgeOptions, spoken: Trial | None = 
         for sample in (sample for part in parts for sample in part.samples):
             sample.fields["language"] = sample.language or language
     return sliced(parts, ScoringOptions(by=options.get("by", ())))
+
+
+def _is_suite(data: str | Path, options: JudgeOptions) -> bool:
+    return is_suite(str(data), ["sources"] if "labels" in options else options)
 
 
 def _own_parts(

@@ -21,7 +21,7 @@ from earmark.filenames import escape_bytes
 from earmark.protocols import protocol_named
 from earmark.tasks.base import Task
 from earmark.tasks.part import Part
-from earmark.tasks.registry import make_task, task_class
+from earmark.tasks.registry import check_protocol, make_task, task_class
 
 _HERE = Path()
 _CONDITIONS = ("conditions", "snr", "telephone", "reverb", "packet_loss")
@@ -41,7 +41,7 @@ def parts_and_columns(
     """The parts, and the field that holds each of `outputs`, since reading may rename a column."""
     from earmark.suites.catalog import is_suite
 
-    if isinstance(data, str | Path) and is_suite(str(data)):
+    if isinstance(data, str | Path) and is_suite(str(data), options):
         return _suite_parts(data, options), {}
     for name in ("tier", "sources"):
         if name in options:
@@ -65,6 +65,7 @@ def read(
     data: Data, options: PartOptions, outputs: Sequence[str], *, audio: bool, folder: Path = _HERE
 ) -> Dataset:
     task = task_class(options.get("task", "transcribe"))
+    check_protocol(options.get("protocol", "default"), [task.kind])
     target = options.get("target") or task.target
     optional = task.truth_optional and "target" not in options  # A named column must be there.
     columns, language = options.get("columns"), options.get("language")

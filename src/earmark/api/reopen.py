@@ -29,6 +29,7 @@ from earmark.report.verdict.unreferenced import add_next_step
 from earmark.runner import runs
 from earmark.runner.record import Record, Trial
 from earmark.runner.store import Store
+from earmark.suites.catalog import names
 from earmark.tasks.part import Part
 from earmark.text.prose import counted
 from earmark.version import __version__
@@ -175,7 +176,9 @@ def _part_finder(
             return {}
         (source, options, *rest), folder = origin["arguments"], runs.folder_of(origin)
         paths = {name: _anchored(folder, options[name]) for name in _PATHS if name in options}
-        arguments = _anchored(folder, source), options | paths, *rest, *([folder] if rest else [])
+        if not ({"sources", "tier"} & options.keys() and source.partition("/")[0] in names()):
+            source = _anchored(folder, source)  # A folder there may have a suite's name.
+        arguments = source, options | paths, *rest, *([folder] if rest else [])
         if "assistants" in options:
             arguments += (next(trial for trial in load().trials if trial.part.task.spoken),)
         try:

@@ -9,7 +9,7 @@ from earmark.api.parts import sliced, task_settings
 from earmark.api.references import corrected
 from earmark.errors import InputError
 from earmark.tasks.part import Part
-from earmark.tasks.registry import make_task
+from earmark.tasks.registry import check_protocol, make_task
 
 
 def rescored(
@@ -21,6 +21,7 @@ def rescored(
     assumed = {"assume": reading.get("assume", {})}
     wanted = task_settings(cast(PartOptions, {**assumed, **options}), notes, samples)
     if "protocol" in options:
+        check_protocol(options["protocol"], [part.task.kind for part in parts])
         wanted["protocol"] = options["protocol"]
     for name in wanted:
         if not any(name in part.task.settings() for part in parts):

@@ -45,7 +45,7 @@ def run_with(
     data: Data, systems: Systems | None, options: RunOptions, progress: Progress
 ) -> Report:
     options = checked_options(options, RunOptions)
-    suite = isinstance(data, str | Path) and is_suite(str(data))
+    suite = isinstance(data, str | Path) and is_suite(str(data), options)
     file = read_comparison(str(data)) if suite else ComparisonFile()
     given = by_name(file.systems if systems is None else systems)
     folder = file.folder if systems is None else Path()

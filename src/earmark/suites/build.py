@@ -29,7 +29,7 @@ from earmark.suites.schema import PartSpec, Suite, Tier, Where, read_suite
 from earmark.suites.sources import Pool, Sources, merge
 from earmark.tasks.base import Task
 from earmark.tasks.part import Part
-from earmark.tasks.registry import make_task, task_class
+from earmark.tasks.registry import check_protocol, make_task, task_class
 
 
 def build(
@@ -59,6 +59,7 @@ def build(
         raise InputError(f"{path.stem} has no tier {tier!r}. {hint}")
     level = suite.tiers[tier] if tier else Tier()
     plans = _choose(suite, path.stem, chosen, level)
+    check_protocol(protocol, [plan.task for plan in plans.values()])
     known = {name for plan in plans.values() for name in _settings(plan)}
     for name in settings.keys() - known:
         raise InputError(

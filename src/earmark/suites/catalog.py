@@ -1,5 +1,8 @@
 """The suites that ship with earmark: each is NAME.toml here, with its datasheet in NAME.md."""
 
+import os
+import re
+from collections.abc import Collection
 from pathlib import Path
 
 from earmark.errors import InputError, suggest
@@ -17,13 +20,18 @@ def names() -> dict[str, str]:
     }
 
 
-def is_suite(data: str) -> bool:
+def is_suite(data: str, options: Collection[str] = ()) -> bool:
     """Whether DATA is `NAME`, `FILE.toml`, or either followed by `/PART`.
 
-    A user's own data that happens to have a suite's name comes first.
+    A user's own data that happens to have a suite's name comes first, unless `options` has one
+    that only a suite takes. A folder of that name does not hide the suite's parts.
     """
-    head, _ = _divide(data)
-    return head.lower().endswith(".toml") or (head in _shipped() and not Path(head).exists())
+    head, parts = _divide(data)
+    if head not in _shipped():
+        return head.lower().endswith(".toml")
+    if not Path(head).exists() or "sources" in options or "tier" in options:
+        return True
+    return all(re.fullmatch(r"[\w-]+", part) for part in parts) and not os.path.lexists(data)
 
 
 def locate(data: str | Path) -> tuple[Path, list[str]]:

@@ -1,6 +1,6 @@
 """Finds a kind of task by its name, and makes one from a user's settings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from functools import cache
 from inspect import isabstract
@@ -79,6 +79,16 @@ def make_task(kind: str, /, **settings: Any) -> Task:
         check_setting(f"The {kind} task's setting {name!r}", value, hints[name])
     protocol_named(settings.get("protocol", "default"))
     return cls(**settings)
+
+
+def check_protocol(name: str, tasks: Collection[str]) -> None:
+    """Refuse a protocol that would sign a run's figures and change none of them."""
+    kind = protocol_named(name).task
+    if kind and not any(issubclass(task_class(own), task_class(kind)) for own in tasks):
+        raise InputError(
+            f"--protocol {name} is for --task {kind}, and has nothing to say on this run's "
+            f"task: {', '.join(sorted(set(tasks)))}."
+        )
 
 
 def stored_task(kind: str, settings: Mapping[str, Any]) -> Task:
