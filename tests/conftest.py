@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from tests.support import SHARED, unavailable
 from tests.support.browser import BROWSERS, launched
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests import ONNX Runtime themselves.
+
 settings.register_profile(
     "quick",
     derandomize=True,

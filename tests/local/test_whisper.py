@@ -274,6 +274,20 @@ def test_making_a_system_imports_no_runtime(tmp_path):
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 
+def test_the_onnx_encoder_is_as_near_to_float32_as_ctranslate2s_int8_is(speech):
+    import ctranslate2
+
+    window = Features.of(speech[0]["clip"].load().samples, 80).window()[None]
+    view = ctranslate2.StorageView.from_array(window)
+    folders = {p: checkpoint.converted("openai/whisper-tiny", None, p) for p in ("float32", "int8")}
+    exact, theirs = (
+        np.array(ctranslate2.models.Whisper(str(folder), compute_type=precision).encode(view))
+        for precision, folder in folders.items()
+    )
+    (ours,) = onnx_session(folders["int8"] / "encoder.onnx").run(None, {"features": window})
+    assert np.linalg.norm(ours - exact) < 1.2 * np.linalg.norm(theirs - exact)
+
+
 def test_a_gpu_that_cannot_run_the_model_gives_way_to_the_cpu(speech, monkeypatch, caplog):
     import ctranslate2
 

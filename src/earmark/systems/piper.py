@@ -18,6 +18,7 @@ from earmark.errors import InputError, suggest
 from earmark.hashing import digest
 from earmark.systems import cores
 from earmark.systems.base import CallError, Reply, Request, StopError, System
+from earmark.systems.onnx import onnx_runtime, onnx_session
 
 _VOICES = "rhasspy/piper-voices"
 _NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")
@@ -94,9 +95,8 @@ class Piper(System):
         return [self._file, f"{self._file}.json"]
 
     def _load(self) -> None:
+        onnx_runtime()  # Before Piper imports it.
         piper = extras.require("piper", "piper", "A Piper voice")
-        import onnxruntime
-
         file = hub.model_folder(self._source, self._files, self._revision) / self._file
         if not file.is_file():
             raise InputError(f"{_VOICES} has no voice {self._name}.")
@@ -106,9 +106,7 @@ class Piper(System):
             hint = suggest(self._speaker, speakers) if speakers else "It has only one."
             raise InputError(f"{self._name} has no speaker {self._speaker!r}. {hint}")
         # Piper's own loader takes every core of the host, whatever this process may use.
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = cores.available(), 4
-        session = onnxruntime.InferenceSession(str(file), options, ["CPUExecutionProvider"])
+        session = onnx_session(file, cores.available())
         self._voice = piper.PiperVoice(session, config, download_dir=hub.cache_folder() / "piper")
         self._synthesis = piper.SynthesisConfig(speakers.get(self._speaker), **self._scales)
         self._say("1")  # The first text loads the phonemiser, which is no part of a reply's time.

@@ -5,12 +5,10 @@ import json
 import math
 import time
 from abc import abstractmethod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from earmark import extras
 from earmark.audio.clip import Samples, Waveform
 from earmark.errors import InputError
 from earmark.systems import cores
@@ -53,15 +51,6 @@ class Extractor(System):
             except Exception as error:
                 raise CallError(f"{self.name} failed: {error}") from error
             return Reply(text, model=self.name, latency=time.perf_counter() - start)
-
-
-def onnx_session(file: Path, purpose: str) -> Any:
-    """A model on one thread. Clips side by side use the cores better than threads in one clip."""
-    runtime = extras.require("onnxruntime", "judge", purpose)
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    return runtime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])
 
 
 def windows(samples: Samples, size: int) -> list[Samples]:

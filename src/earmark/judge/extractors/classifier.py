@@ -11,9 +11,10 @@ import numpy as np
 from earmark import extras, hub
 from earmark.audio.clip import Samples, Waveform
 from earmark.errors import InputError
-from earmark.judge.extractors.base import Extractor, is_silent, onnx_session, windows
+from earmark.judge.extractors.base import Extractor, is_silent, windows
 from earmark.systems import cores
 from earmark.systems.base import StopError
+from earmark.systems.onnx import onnx_session
 
 _SETTINGS = ("config.json", "preprocessor_config.json")
 _ONNX = ("model.onnx", "onnx/model.onnx")
@@ -96,7 +97,7 @@ class Classifier(AudioClassifier):
         return json.loads(file.read_bytes())
 
     def _on_onnx(self, file: Path, normalise: bool) -> Logits:
-        session = onnx_session(file, self.name)
+        session = onnx_session(file)
         wave, *others = session.get_inputs()
         if len(wave.shape) != 2 or any(other.name != "attention_mask" for other in others):
             raise InputError(f"{file} must take raw audio, as wav2vec 2.0 and its kin do.")

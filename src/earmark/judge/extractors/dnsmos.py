@@ -11,7 +11,8 @@ from earmark import hub
 from earmark.audio.analysis.spectrogram import mel_spectrogram
 from earmark.audio.clip import Samples, Waveform
 from earmark.errors import InputError
-from earmark.judge.extractors.base import Extractor, is_silent, onnx_session, windows
+from earmark.judge.extractors.base import Extractor, is_silent, windows
+from earmark.systems.onnx import onnx_session
 
 _RATE = 16_000
 _WINDOW = 144_160
@@ -28,7 +29,7 @@ _CUBICS = {
 def packaged() -> Path | None:
     """The folder of Microsoft's `speechmos` package, if it is here and its models can be run."""
     spec = find_spec("speechmos")
-    return Path(spec.origin).parent if spec and spec.origin and find_spec("onnxruntime") else None
+    return Path(spec.origin).parent if spec and spec.origin else None
 
 
 class Dnsmos(Extractor):
@@ -54,7 +55,7 @@ class Dnsmos(Extractor):
         folder = hub.model_folder(self._model, self._files) if self._model else packaged()
         if folder is None or not all((folder / file).is_file() for file in self._files):
             raise InputError(f"{self._model or 'speechmos'} must hold {' and '.join(self._files)}.")
-        self._sessions = [onnx_session(folder / file, "DNSMOS") for file in self._files]
+        self._sessions = [onnx_session(folder / file) for file in self._files]
 
     async def close(self) -> None:
         self._sessions = []

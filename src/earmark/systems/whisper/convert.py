@@ -1,4 +1,4 @@
-"""Turns a Whisper checkpoint in safetensors into CTranslate2's format, without torch.
+"""Turns a Whisper checkpoint in safetensors into CTranslate2's format and ONNX, without torch.
 
 This is a program: `python convert.py SOURCE TARGET PRECISION`. A process of its own gives back
 the gigabytes that a large model takes, and can be kept from importing torch.
@@ -98,6 +98,10 @@ def convert(source: Path, target: Path, precision: str) -> None:
     spec.validate()
     spec.optimize(precision)
     spec.save(str(target))
+    if precision == "int8":
+        from earmark.systems.whisper.encoder_graph import write_encoder
+
+        write_encoder(weights, config, target / "encoder.onnx")
 
 
 def _tokenizer(source: Path) -> Any:

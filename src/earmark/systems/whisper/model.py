@@ -15,6 +15,7 @@ import ctranslate2
 import numpy as np
 
 from earmark.systems import cores
+from earmark.systems.onnx import onnx_session
 from earmark.systems.whisper.checkpoint import converted
 from earmark.systems.whisper.features import Features
 from earmark.systems.whisper.vocabulary import POSITIONS, Vocabulary
@@ -106,6 +107,11 @@ class Model:
             inter_threads=self.layout.replicas // len(devices),
             intra_threads=self.layout.threads,
         )
+        self._encoder = None
+        if self._on_cpu and precision == "int8" and (folder / "encoder.onnx").is_file():
+            # The replicas share its threads, unless each has just its own.
+            threads = self.layout.threads * self.layout.replicas if self.layout.threads > 1 else 1
+            self._encoder = onnx_session(folder / "encoder.onnx", threads)
         self.description = f"{precision}, {device}"
         self.bands: int = self._model.n_mels
         self.vocabulary = Vocabulary(folder, self._model.is_multilingual)
@@ -210,7 +216,11 @@ class Model:
         encoded = []
         for window in windows:
             self._check_stopped()
-            encoded.append(np.array(self._model.encode(view(window.features.window()[None]))))
+            features = window.features.window()[None]
+            if self._encoder:
+                encoded += self._encoder.run(None, {"features": features})
+            else:
+                encoded.append(np.array(self._model.encode(view(features))))
         return view(np.concatenate(encoded))
 
     def _languages(self, windows: Sequence[Window], encoded: Any) -> list[str]:
