@@ -18,9 +18,10 @@ from earmark.errors import InputError
 from earmark.hashing import digest
 from earmark.runner.dispatch.keys import KeyedRequest
 from earmark.systems.base import StopError
+from earmark.systems.onnx import onnx_session
 from earmark.systems.whisper import checkpoint, vocabulary
 from earmark.systems.whisper.features import Features
-from earmark.systems.whisper.model import Layout
+from earmark.systems.whisper.model import Layout, Model
 from earmark.systems.whisper.system import Whisper
 from earmark.text.outcome import is_loop
 from tests.support.local import downloaded, hearing, recordings, replies, wer
@@ -97,13 +98,23 @@ def test_beam_search_and_fallback_are_settings_with_replies_of_their_own(speech)
         Whisper("tiny", beam_size=0)
 
 
-def test_fallback_draws_a_looping_window_again(speech):
+def test_fallback_draws_a_looping_window_again(speech, monkeypatch):
     # Said over and over, a short phrase makes greedy decoding repeat itself.
     short = min(speech, key=lambda row: row["duration"])["clip"]
     request = hearing(Joined([replace(short, end=1.5)] * 15))
-    (greedy,), (drawn,) = (replies(Whisper("tiny", fallback=f), request) for f in (False, True))
+    temperatures, generate = [], Model._generate
+
+    def noted(model, *arguments, **search):
+        temperatures.append(search.get("sampling_temperature", 0))
+        return generate(model, *arguments, **search)
+
+    monkeypatch.setattr(Model, "_generate", noted)
+    (greedy,) = replies(Whisper("tiny"), request)
     assert is_loop(greedy.text)
-    assert drawn.text != greedy.text
+    assert temperatures == [0]
+    # The draws are random, and this speech does repeat, so any of them may loop too.
+    replies(Whisper("tiny", fallback=True), request)
+    assert temperatures[1:3] == [0, 0.2]
 
 
 def test_a_channel_with_long_silences_is_neither_padded_nor_cut(shared, tiny):

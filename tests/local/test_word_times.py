@@ -76,9 +76,12 @@ def test_the_words_of_long_audio_are_where_their_sound_is(shared):
         assert len(words) == pytest.approx(len(row["text"].split()), abs=3)
 
 
-def test_a_window_that_fills_the_decoder_is_still_timed(meetings):
-    downloaded("openai/whisper-base")
-    (reply,) = replies(Whisper("base"), hearing(meetings["EN2002a-0000"]["clip"], word_times=True))
+def test_a_window_that_fills_the_decoder_is_still_timed(shared):
+    downloaded("openai/whisper-tiny")
+    # Said over and over, a short phrase makes greedy decoding repeat itself.
+    short = min(recordings(shared, "librispeech"), key=lambda row: row["duration"])["clip"]
+    repeated = Joined([replace(short, end=1.5)] * 19)
+    (reply,) = replies(Whisper("tiny"), hearing(repeated, word_times=True))
     assert reply.finish == "cut_short"
     assert [word.text for word in reply.segments] == reply.text.split()
     assert in_order(reply.segments)

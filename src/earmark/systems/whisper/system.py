@@ -24,7 +24,7 @@ _WIDEST_BEAM = 20
 
 
 class Whisper(System):
-    """Whisper on CTranslate2 and ONNX Runtime. `model` is a size, a name on the hub, or a folder."""
+    """Whisper on this machine. `model` is a size, a name on the hub, or a folder."""
 
     summary = "Whisper on this machine: a size, a hub name or a folder"
     example = "whisper:base"
