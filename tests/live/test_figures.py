@@ -155,7 +155,7 @@ def test_a_sweep_asks_once_for_each_setting():
     ("options", "cause"),
     [
         ({"sweep": "0.2,9"}, "from 0.1 to 3, and cannot be 9"),
-        ({"sweep": "0.2"}, "from 2 to 20 numbers"),
+        ({"sweep": "short"}, "up to 20 numbers"),
         ({"sweep": "t=0.2,1"}, "no system has that name"),
         ({"sweep": "0.2,1", "live": "forced"}, "needs --live native"),
         ({"live": "loud"}, "native"),
@@ -181,6 +181,40 @@ def test_wrong_options_are_refused_before_any_request(options, cause):
 def test_an_impossible_end_of_speech_names_its_row(columns, cause):
     with pytest.raises(earmark.InputError, match=cause):
         run(Scripted(prompt(0.3)), data(**columns))
+
+
+def test_a_column_is_found_however_its_header_is_typed_and_one_setting_can_be_tried():
+    samples = manifest(2, seconds=2.4, **{"Speech Start": START, "Speech End": END})
+    report = run(generator, samples, sweep="0.4")
+    assert figures(report)["final_latency_p50"] == pytest.approx(0.4)
+    assert "The column Speech End gave the end of speech." in report.to_json()
+
+
+@pytest.mark.parametrize("mode", ["native", "forced"])
+@pytest.mark.parametrize("kind", ["partial", "final"])
+def test_untimed_words_beyond_the_reference_change_no_timing(mode, kind):
+    system = Scripted(lambda *_: [*prompt(0.3)(), (3.5, kind, "dog"), (3.5, "end_of_turn")])
+    found = figures(run(system, live=mode))
+    assert found["final_latency_p50"] == pytest.approx(0.3)
+    assert found["missing_final_rate"] == found.get("cut_off_rate", 0) == 0
+    assert found["wer"] == 1 / 5
+
+
+def test_a_late_word_that_stands_for_the_callers_last_is_a_cut_off():
+    first = [(2.3, "final", "please send my new"), (2.3, "end_of_turn")]
+    found = figures(run(Scripted(lambda *_: [*first, (3, "final", "cart"), (3, "end_of_turn")])))
+    assert (found["cut_off_rate"], found["final_latency_p50"]) == (1, pytest.approx(1))
+
+
+def test_a_generator_may_place_its_words_where_there_is_no_reference():
+    async def placing(chunks):
+        heard = 0
+        async for _ in chunks:
+            if (heard := heard + 1) in (115, 175):
+                yield "end_of_turn", "hello", heard / 50 - 1
+
+    found = figures(run(placing, data(text=None)))
+    assert (found["cut_off_rate"], found["final_latency_p50"]) == (0, pytest.approx(0.3))
 
 
 def test_the_columns_are_on_the_clock_of_the_file():

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partialmethod
 from itertools import pairwise
 
 import numpy as np
@@ -14,10 +15,13 @@ from earmark.audio.files import FileClip, WaveClip
 from earmark.systems.composites.pieces import cut
 from earmark.systems.hf.system import HuggingFace
 from earmark.systems.timed_words import Token, grouped, voiced, written
+from earmark.systems.whisper.model import Model
 from earmark.systems.whisper.system import Whisper
 from earmark.text.segment import Segment
 from tests.support import read_jsonl
 from tests.support.local import downloaded, hearing, recordings, replies
+
+END_OF_TEXT = 50257
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +80,11 @@ def test_the_words_of_long_audio_are_where_their_sound_is(shared):
         assert len(words) == pytest.approx(len(row["text"].split()), abs=3)
 
 
-def test_a_window_that_fills_the_decoder_is_still_timed(shared):
+def test_a_window_that_fills_the_decoder_is_still_timed(shared, monkeypatch):
     downloaded("openai/whisper-tiny")
-    # Said over and over, a short phrase makes greedy decoding repeat itself.
+    # A model that hears one phrase over and over, and may not end its text, repeats itself.
+    generate = partialmethod(Model._generate, suppress_tokens=[-1, END_OF_TEXT])
+    monkeypatch.setattr(Model, "_generate", generate)
     short = min(recordings(shared, "librispeech"), key=lambda row: row["duration"])["clip"]
     repeated = Joined([replace(short, end=1.5)] * 19)
     (reply,) = replies(Whisper("tiny"), hearing(repeated, word_times=True))

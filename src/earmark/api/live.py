@@ -8,6 +8,8 @@ from earmark.api.options import as_list
 from earmark.data.columns.ids import is_absent
 from earmark.data.columns.spans import seconds
 from earmark.data.sample import Sample
+from earmark.data.samples import columns
+from earmark.data.table import find
 from earmark.errors import InputError, UnreadableAudioError, suggest
 from earmark.runner.ask import ask
 from earmark.runner.settings import Settings
@@ -26,7 +28,9 @@ _MOST_VALUES = 20
 def with_speech_spans(part: Part, settings: Settings) -> Part:
     """The part with each clean clip's span of speech: from its row, or else from the VAD."""
     samples = [sample for sample in part.samples if sample.clips]
-    given = {sample.id: _given(sample) for sample in samples}
+    known, file = columns(samples), samples[0].file if samples else ""
+    names = [find(known, name, file) or name for name in _COLUMNS]
+    given = {sample.id: _given(sample, names) for sample in samples}
     open_ = [sample for sample in samples if None in given[sample.id]]
     requests = [Request((Message("user", s.clips),), may_be_empty=True) for s in open_]
     own = Settings(settings.store, dry_run=settings.dry_run, progress=settings.progress)
@@ -43,14 +47,23 @@ def with_speech_spans(part: Part, settings: Settings) -> Part:
             sample.id, sample.clips, sample.fields | {SPAN: span}, sample.file, sample.row
         )
 
-    return replace(part, samples=list(map(spanned, part.samples)))
+    from_column = sum(end is not None for _, end in given.values())
+    notes = (*part.notes, _source_note(from_column, len(samples), names[1]))
+    return replace(part, samples=list(map(spanned, part.samples)), notes=notes)
 
 
-def _given(sample: Sample) -> tuple[float | None, float | None]:
+def _source_note(from_column: int, clips: int, column: str) -> str:
+    if not from_column:
+        return "The VAD found each end of speech, since no column speech_end gave it."
+    rest = "" if from_column == clips else f" for {from_column:,} of {clips:,} clips"
+    return f"The column {column} gave the end of speech{rest}."
+
+
+def _given(sample: Sample, names: Sequence[str]) -> tuple[float | None, float | None]:
     """A row's own times are on the clock of its file, as its `start` and `end` are."""
     times: list[float | None] = []
     offset = float(sample.fields.get("start") or 0)
-    for name in _COLUMNS:
+    for name in names:
         if is_absent(value := sample.fields.get(name)):
             times.append(None)
             continue
@@ -109,9 +122,9 @@ def _numbers(entry: str, listed: str) -> list[float]:
         numbers = sorted({float(word) for word in listed.split(",")})
     except ValueError:
         numbers = []
-    if not 2 <= len(numbers) <= _MOST_VALUES:
+    if not 1 <= len(numbers) <= _MOST_VALUES:
         raise InputError(
-            f"--sweep {entry}: give from 2 to {_MOST_VALUES} numbers with commas between them, "
+            f"--sweep {entry}: give up to {_MOST_VALUES} numbers with commas between them, "
             "as in 0.2,0.5,1."
         )
     return numbers

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import ClassVar
 
@@ -193,7 +193,7 @@ class Transcribe(AlignedTask):
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
         score = self._word_score(sample, replies)
         if self._live:
-            turn = self._live.turn(sample, replies[-1])
+            turn = self._live.turn(sample, replies[-1], partial(self._is_surplus, sample))
             first = self._word_score(sample, [Reply(turn.first_text)]).counts.get("errors", 0)
             timing = self._live.counts(sample, replies[-1], turn)
             score.counts = {**score.counts, **timing, "first_turn_errors": first}
@@ -269,6 +269,12 @@ class Transcribe(AlignedTask):
         return TranscriptScore(
             result, counts, text, mistakes, terms, removed or None, changes, judged
         )
+
+    def _is_surplus(self, sample: Sample, shorter: str, longer: str) -> bool:
+        """Whether no word that the longer text adds stands for a word of the reference."""
+        before, after = (self._word_score(sample, [Reply(t)]).counts for t in (shorter, longer))
+        added = len(self.words(longer, sample.language)) - len(self.words(shorter, sample.language))
+        return after.get("errors", 0) - before.get("errors", 0) >= added
 
     def unscored(self, sample: Sample, replies: Sequence[Reply], others: Sequence[Reply]) -> Score:
         text, *rest = (self.transcript(reply) for reply in (_whole(replies), *others))

@@ -12,7 +12,7 @@ from earmark.stats.metric import Floats
 from earmark.systems.base import Event
 from earmark.systems.live.events import CLOSE, END_OF_TURN, FINAL, FORCE, PARTIAL
 from earmark.tasks.transcription.live_figures import SPAN
-from earmark.tasks.transcription.live_turn import LiveTurn, read_turn
+from earmark.tasks.transcription.live_turn import read_turn
 
 _KINDS = {PARTIAL: "p", FINAL: "f", END_OF_TURN: "e", FORCE: "force", CLOSE: "close"}
 _PARTIALS_ROOM = 6000
@@ -32,21 +32,21 @@ def add_replay(
     for sheet, answer in zip(sheets, row["answers"], strict=True):
         if replies := sheet.replies(index):
             events, own = replies[-1].events, timing(sheet, index, mode)
-            cuts = _cuts(events, read_turn(events, mode, span[1]), span[1]) if span else []
+            delay = 0.0 if own["missing_final"] else own["final_latency"]
             answer["live"] = {
                 "delay": own["final_latency"],
                 "missing": own["missing_final"],
                 "late": own["late"],
-                "cuts": cuts if own["cut_off"] else [],
+                "cuts": _cuts(events, span[1], delay) if span and own["cut_off"] else [],
                 "events": _thinned(events),
             }
 
 
-def _cuts(events: Sequence[Event], turn: LiveTurn, speech_end: float) -> list[float]:
+def _cuts(events: Sequence[Event], speech_end: float, delay: float) -> list[float]:
     """The cut-off that is counted, and each later end of turn before the true one."""
-    if (first := turn.cut_off) is None:
+    if (first := read_turn(events, "native", speech_end).cut_off) is None:
         return []
-    last = speech_end if turn.final is None else turn.final
+    last = speech_end + delay - 0.001  # The delay is rounded.
     later = (e.time for e in events if e.kind == END_OF_TURN and first < e.time < last)
     return [round(time, 3) for time in (first, *later)]
 

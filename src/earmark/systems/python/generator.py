@@ -66,18 +66,21 @@ def _check_heard(player: asyncio.Task[None]) -> None:
         raise CallError("it returned before the audio had ended. Read `chunks` to their end.")
 
 
-def _checked(result: object) -> tuple[str, str]:
+def _checked(result: object) -> tuple[str, str, float | None]:
+    """A third item is the second of the audio at which the text starts."""
     match result:
         case (str(kind), str(text)) if kind in _KINDS:
-            return kind, text
+            return kind, text, None
+        case (str(kind), str(text), int(start) | float(start)) if kind in _KINDS:
+            return kind, text, start
     kinds = ", ".join(map(repr, _KINDS))
     raise CallError(f"it yielded {result!r:.60}. Yield (KIND, text), where KIND is one of {kinds}.")
 
 
-def _note(stream: Stream, kind: str, text: str) -> None:
+def _note(stream: Stream, kind: str, text: str, start: float | None) -> None:
     if kind == PARTIAL:
-        stream.partial(text)
+        stream.partial(text, start)
     else:
-        stream.final(text)
+        stream.final(text, start)
     if kind == END_OF_TURN:
         stream.end_of_turn()

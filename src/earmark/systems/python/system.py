@@ -70,7 +70,7 @@ class PythonFunction(System):
         if signature.live:
             self.live_modes, self.live_only = ("native", "forced"), True
             if "end_of_turn" in taken:
-                self.turn_setting = TurnSetting("the function's own units", 0, math.inf)
+                self.turn_setting = TurnSetting("units of its own", 0, math.inf)
         self.reads = not taken.isdisjoint(("prompt", "request"))
         self.constrains = not taken.isdisjoint(("schema", "choices", "request"))
         self._required = signature.required

@@ -1,7 +1,7 @@
 """The counts and metrics that `--live` adds to transcription."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from earmark.data.sample import Sample
@@ -9,7 +9,12 @@ from earmark.errors import InputError
 from earmark.stats.metric import Metric, quantile, ratio
 from earmark.systems.base import Reply
 from earmark.systems.live.options import Live, Mode
-from earmark.tasks.transcription.live_turn import LiveTurn, read_turn, unstable_words
+from earmark.tasks.transcription.live_turn import (
+    LiveTurn,
+    read_turn,
+    unstable_words,
+    with_noise_placed,
+)
 from earmark.text.prose import counted
 
 SPAN = "speech_span"
@@ -73,9 +78,14 @@ class LiveFigures:
         native = ("cut_off_rate", "first_turn_wer")
         return [metric for metric in found if self.mode == "native" or metric.name not in native]
 
-    def turn(self, sample: Sample, reply: Reply) -> LiveTurn:
-        span = sample.fields.get(SPAN)
-        return read_turn(reply.events, self.mode, span[1] if span else math.inf)
+    def turn(
+        self, sample: Sample, reply: Reply, is_surplus: Callable[[str, str], bool] | None = None
+    ) -> LiveTurn:
+        """`is_surplus` needs a reference. Without it, words with no times are the caller's."""
+        span, events = sample.fields.get(SPAN), reply.events
+        end = span[1] if span else math.inf
+        placed = with_noise_placed(events, self.mode, end, is_surplus) if is_surplus else events
+        return read_turn(placed, self.mode, end)
 
     def is_late(self, reply: Reply) -> bool:
         return (reply.lateness or 0.0) > self.max_lateness

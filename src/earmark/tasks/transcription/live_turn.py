@@ -1,8 +1,8 @@
 """What a voice agent would have made of one live reply."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from rapidfuzz.distance import Prefix
 
@@ -10,6 +10,7 @@ from earmark.systems.base import Event
 from earmark.systems.live.events import CLOSE, EARLY, END_OF_TURN, FINAL, PARTIAL, shown, text_of
 from earmark.systems.live.options import Mode
 from earmark.text import scripts
+from earmark.text.segment import Segment
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,25 @@ def read_turn(events: Sequence[Event], mode: Mode, speech_end: float) -> LiveTur
         events[early[0]].time if early and mode == "native" else None,
         text_of(event for event in events[: ends[0] if ends else close] if event.kind == FINAL),
     )
+
+
+def with_noise_placed(
+    events: Sequence[Event], mode: Mode, speech_end: float, is_surplus: Callable[[str, str], bool]
+) -> Sequence[Event]:
+    """The events, with words that were made up from the noise placed after the speech.
+
+    Some systems give their words no times. What follows a turn that looked complete is then taken
+    for noise if `is_surplus(text by then, whole text)`.
+    """
+    ending, whole = FINAL if mode == "forced" else END_OF_TURN, text_of(events)
+    for at, event in enumerate(events, 1):
+        if event.kind != ending or event.time < speech_end - EARLY:
+            continue
+        held = text_of(earlier for earlier in events[:at] if earlier.kind == FINAL)
+        if held and held != whole and is_surplus(held, whole):
+            noise = (Segment("", speech_end),)
+            return [*events[:at], *(replace(e, segments=e.segments or noise) for e in events[at:])]
+    return events
 
 
 def _has_callers_words(event: Event, speech_end: float) -> bool:
