@@ -39,6 +39,11 @@ for row in map(json.loads, open(sys.argv[2])):
     )
     print(json.dumps(heard["text"]))
 """
+LIBRARY = """
+import json, sys, earmark
+report = earmark.run(sys.argv[1], sys.argv[2], store=sys.argv[3])
+print(json.dumps({item["id"]: item["reply"] for item in report.items()}))
+"""
 # The real program, with a note of when each call into the model began and ended.
 EARMARK = """
 import json, os, time
@@ -163,6 +168,9 @@ def main():
             print(f"{name:22}{wall:8.1f}{cpu:8.1f}{peak:9.2f}{wer:8.2%}{ratio:12.2f}", flush=True)
 
         show("earmark", ours, our_cost)
+        output, cost = measure(LIBRARY, manifest, f"whisper:{args.size}", scratch / "library")
+        replies = json.loads(output)
+        show("earmark.run", [replies[row["id"]] for row in rows], cost)
         for peer in peers:
             show(peer, *run_peer(peer, args.size, manifest))
         print(f"\nearmark's time outside the model: {1 - covered(spans) / our_cost[0]:.1%}")

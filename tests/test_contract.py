@@ -114,4 +114,4 @@ def test_the_demo_runs_from_a_wheel_without_torch():
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert "In noise, whisper:" in printed
     assert printed.rstrip().endswith("earmark run YOUR_FOLDER -s whisper:tiny -s whisper:base")
-    assert "as the noise grows" in Path("demo.html").read_text(encoding="utf-8")
+    assert "snr10+telephone" in Path("demo.html").read_text(encoding="utf-8")

@@ -12,8 +12,17 @@ from earmark.errors import InputError
 
 CLIPS = Path(__file__).parents[1] / "demo"
 _SYSTEMS = ["whisper:tiny", "whisper:base"]
+_LINE = "snr10+telephone"
+_OPTIONS: RunOptions = {
+    "conditions": [_LINE],
+    "metric": f"wer@{_LINE}",
+    "prices": {"whisper:tiny": 0.01, "whisper:base": 0.02},
+    "maximum": {"cost_per_hour": 0.05},
+    "volume": 10_000,
+}
 _OPENING = """\
-Comparing whisper:tiny and whisper:base on 24 synthetic calls to a support line, clean and in noise.
+Which should answer a support line, whisper:tiny or whisper:base? Both hear 24 synthetic calls,
+clean and over a noisy telephone line. The line decides. The prices and the volume are made up.
 The first run downloads both models (about 440 MB). No key is needed.
 """
 _CLOSING = """
@@ -44,7 +53,7 @@ def execute(args: argparse.Namespace) -> int:
     from earmark.cli.progress import progress
 
     words = sys.stderr if args.json else sys.stdout
-    options = flags.options(args, RunOptions) | {"snr": [10, 0]}
+    options = flags.options(args, RunOptions) | _OPTIONS
     with guarded(args):
         print(_OPENING, file=words, flush=True)
         with progress() as shown:
