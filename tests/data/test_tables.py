@@ -91,6 +91,7 @@ def test_files_as_they_are_saved(name):
     assert scored(write(name, SAVED[name])) == ROWS
 
 
+PLAIN = b"id,text,hyp\n" + b"".join(b"%d,what is my balance today,b\n" % n for n in range(60))
 BROKEN = [
     ("a.csv", "id,text,hyp\n1,a,b\n\n2,hello, world,b\n", "row 4: 4 cells, but the header has 3"),
     ("a.csv", "id,text,hyp\n1,a,b\n2,hello, world,\n", "row 3: 4 cells"),
@@ -104,6 +105,10 @@ BROKEN = [
     ("a.csv", "id,text,hyp\n1,привет мир,b\n".encode("cp1251"), "row 2: .* --encoding"),
     ("a.csv", "id,text,hyp\n1,こんにちは,b\n".encode("shift_jis"), "row 2: .* --encoding"),
     ("a.csv", "id,text,hyp\n1,el niño comió,b\n".encode() + b"2,\xe9,b\n", "row 3: .* as UTF-8"),
+    ("a.csv", PLAIN + "x,I’d like a café,b\n".encode() + b"y,caf\xe9,b\n", "row 63: .* as UTF-8"),
+    ("a.csv", PLAIN + "x,café,b\ny,b,é".encode()[:-1], "row 63: not a text file in UTF-8"),
+    ("a.csv", PLAIN + b"x,a\0,b\n", "row 62: .* NUL byte"),
+    ("a.xlsx", "", "the file is empty"),
     ("a.csv", bytes(range(256)) * 4, "not a text file"),
     ("a.csv", ",".join(f"c{n}" for n in range(3000)) + "\n1", "limit of 2,000 columns"),
     ("a.jsonl", JSONL + '\n{"id": "x", "text": "cut', "row 5: not valid JSON"),

@@ -83,6 +83,13 @@ class Cached(Clip):
             return self._waveform
 
 
+def uncached(clip: Clip) -> Clip:
+    """The clip that is inside any `Cached` wrappers."""
+    while isinstance(clip, Cached):
+        clip = clip.clip
+    return clip
+
+
 class Condition(Protocol):
     """A deterministic change of the audio: noise at an SNR, a telephone line."""
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earmark.audio.clip import Samples
 
+Floats = NDArray[np.float64]
+
 CEILING = 0.99
-"""The highest peak of made audio."""
+"""The highest peak of the audio that a recipe makes."""
 _BLOCK = 2**21
 """Over two minutes at 16 kHz. A sum over several blocks may round differently from one sum."""
 
@@ -60,5 +63,5 @@ def convolve(samples: Samples, kernel: Samples) -> Samples:
 
 
 def generator(seed: int) -> np.random.RandomState:
-    """Random numbers that NumPy promises never to change, as recipes must not."""
+    """A seeded generator. NumPy never changes this one's stream, so recipes stay the same."""
     return np.random.RandomState(seed % 2**32)

@@ -146,8 +146,5 @@ def _hash(source: EncodedAudio) -> str:
 
 @lru_cache(maxsize=4096)
 def _hash_once(source: EncodedAudio) -> str:
-    hasher = hashlib.sha256()
     with source.open() as file:
-        while block := file.read(2**20):
-            hasher.update(block)
-    return hasher.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()

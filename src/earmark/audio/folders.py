@@ -35,7 +35,7 @@ def is_common(path: PurePath) -> bool:
 
 
 def walk(folder: Path) -> Iterator[Path]:
-    """Every file below a folder, in a fixed order, but for hidden ones and archive litter."""
+    """Every file below a folder, in a fixed order, except hidden ones and `__MACOSX`."""
     seen = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         real = os.path.realpath(parent)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from earmark.audio.clip import Cached, Clip, Waveform
+from earmark.audio.clip import Clip, Waveform, uncached
 from earmark.audio.effects.noise import Mixed, NoisePool, SyntheticNoise, WhiteNoise
 from earmark.audio.effects.recipes import Effect
 from earmark.audio.files import BytesClip, FileClip, WaveClip
@@ -36,9 +36,7 @@ def portable(clip: Clip) -> Clip:
     A whole file travels as its bytes, and a condition as its recipe, so the work is done where
     they arrive. A span travels as samples, because the hour that it is cut from is far larger.
     """
-    inner = clip
-    while isinstance(inner, Cached):
-        inner = inner.clip
+    inner = uncached(clip)
     if isinstance(inner, WaveClip | SyntheticNoise | WhiteNoise):
         return inner
     if isinstance(inner, FileClip | BytesClip) and not inner.start and inner.end is None:

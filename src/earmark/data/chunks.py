@@ -37,12 +37,12 @@ def join_chunks(
             raise chunks[max(chunks)].fault(
                 f"{name} has no chunk whose {order!r} is {gaps[0]}. Its words would be missed."
             )
-        joined.append(_whole(name, [chunks[number] for number in places], target, replies))
+        joined.append(_joined(name, [chunks[number] for number in places], target, replies))
     return joined
 
 
-def _whole(name: str, chunks: list[Sample], target: str, replies: Sequence[str]) -> Sample:
-    """Of the other columns, it keeps those on which its chunks agree."""
+def _joined(name: str, chunks: list[Sample], target: str, replies: Sequence[str]) -> Sample:
+    """One sample for a recording. It keeps the columns on which all of its chunks agree."""
     first = chunks[0]
     for chunk in chunks:
         if chunk.fields.get(target) != first.fields.get(target):

@@ -29,7 +29,7 @@ class Dataset:
     """Samples, the columns that hold stored replies, and what the user should be told."""
 
     samples: Sequence[Sample]
-    """For reading only, since many are packed. `list(samples)` gives some that can be changed."""
+    """They may be packed, and so are read-only. `list(samples)` gives ones to change."""
     outputs: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     named: bool = True
@@ -39,7 +39,7 @@ class Dataset:
 
     @property
     def systems(self) -> dict[str, str]:
-        """Each of `outputs` by the name that its file gave it, which may be one of our columns'."""
+        """Each system's name, as its file's header has it, with its key in `fields`."""
         return {key.removesuffix(AS_OUTPUT): key for key in self.outputs}
 
 
@@ -59,10 +59,11 @@ def load(
 ) -> Dataset:
     """Read a user's data. No audio is decoded.
 
-    `columns` maps our names to theirs, and `target` is the column of truth, which must be there
+    `columns` maps earmark's names to the file's. `target` is the column of truth, which must exist
     unless it is `optional`. A row's truth is then None where the data has none for it.
     Each of `outputs` is a column of the data or of one of `replies`, or else a file or folder of
     replies. `name` is what messages call rows in memory, whose `audio` may be a ready-made clip.
+    Raises `InputError`, with the file, the row and the cause, for data that cannot be read.
     """
     mapping = dict(columns or {})
     outputs = list(dict.fromkeys(map(str, outputs)))
@@ -72,9 +73,9 @@ def load(
     if options.conversations:
         from earmark.data.conversations.load import Inputs, read_conversations
 
-        wanted = Inputs(mapping, target or "turns", outputs, replies, channel)
-        table, keys, named = read_conversations(data, name, wanted, options)
-        _tidy(table, None, (), language)
+        inputs = Inputs(mapping, target or "turns", outputs, replies, channel)
+        table, keys, named = read_conversations(data, name, inputs, options)
+        _convert_values(table, None, (), language)
         return Dataset(_samples(table, options), keys, _notes([table]), named)
     if isinstance(data, str | Path):
         table = read_packed(data, headers, options)
@@ -86,13 +87,13 @@ def load(
         unreferenced.without_column(table, target, outputs, declared=mapping.get(target) == "")
     elif target and optional and (found := table.find(target)):
         unreferenced.check_gaps(table, found, outputs)
-    truth = _truth(table, target, optional)
+    truth = _target_column(table, target, optional)
     empty_cells = False
     if truth and options.transcripts:
         empty_cells = unreferenced.read_empty_cells(table, truth, options.empty_text)
     if not (outputs or files or audio):
         outputs = [name for name in named_in(table.columns, REPLIES) if name != truth]
-    keys = _outputs(table, named, outputs, files, mapping, truth, options)
+    keys = _reply_columns(table, named, outputs, files, mapping, truth, options)
     options.fields.refuse_unused()
     if truth and options.transcripts:
         transcripts.drop_ignored(table, truth)
@@ -102,7 +103,7 @@ def load(
         )
     if audio and truth == "text":
         note_missing_spans(table)
-    _tidy(table, truth, keys, language)
+    _convert_values(table, truth, keys, language)
     notes = _notes([table, *(file.table for file in files)])
     return Dataset(_samples(table, options), keys, notes, named, empty_cells)
 
@@ -121,7 +122,7 @@ def _interpret(
     audio: bool,
     channel: str | int | None,
 ) -> bool:
-    """Give the table our columns, ids, spans and channels. True if its ids can be joined by."""
+    """Set the table's standard columns, ids, spans and channels. Returns `Dataset.named`."""
     # A name that a file of replies has too means that file's column.
     here = {
         output: found
@@ -142,12 +143,11 @@ def _interpret(
     return named
 
 
-def _truth(table: DataTable, target: str | None, optional: bool) -> str | None:
+def _target_column(table: DataTable, target: str | None, optional: bool) -> str | None:
     """The target's column. Where it is needed, a folder's recordings that lack it are left out."""
     truth = table.find(target) if target else None
-    folder = not table.numbers[0]
     if target and truth is None:
-        if folder and target == "text":
+        if table.is_folder and target == "text":
             advice = "Put each transcript in a .txt file beside its audio, or write a manifest."
             raise InputError(" ".join([f"{table.file}: no transcripts.", advice, *table.notes]))
         raise table.column_error(
@@ -155,7 +155,7 @@ def _truth(table: DataTable, target: str | None, optional: bool) -> str | None:
             "Name it: --target COLUMN.",
             rename_to=target,
         )
-    if folder and not optional and "text" in table.columns and target in (None, "text"):
+    if table.is_folder and not optional and "text" in table.columns and target in (None, "text"):
         if bare := [row["audio"] for row in table.rows if "text" not in row]:
             table.notes.append(
                 f"{table.file}: left out {counted(len(bare), 'recording')} with no transcript: "
@@ -165,7 +165,7 @@ def _truth(table: DataTable, target: str | None, optional: bool) -> str | None:
     return truth
 
 
-def _outputs(
+def _reply_columns(
     table: DataTable,
     named: bool,
     outputs: Sequence[str],
@@ -201,7 +201,9 @@ def _outputs(
             places += [(n, 0)] if n < len(given) else []
     own = [place for place in places if isinstance(place, str)]
     if truth and options.transcripts:
-        _resolve([(table, [truth, *own]), *((f.table, f.columns) for f in files)], options)
+        _resolve_transcripts(
+            [(table, [truth, *own]), *((f.table, f.columns) for f in files)], options
+        )
     for file in files if truth == "text" else ():
         for name in file.columns:  # Before the join, so that a fault names its own file.
             values.read_texts(file.table, name, "refuse")
@@ -210,7 +212,9 @@ def _outputs(
     return list(dict.fromkeys(keys))
 
 
-def _resolve(columns: Sequence[tuple[DataTable, Sequence[str]]], options: ReadOptions) -> None:
+def _resolve_transcripts(
+    columns: Sequence[tuple[DataTable, Sequence[str]]], options: ReadOptions
+) -> None:
     for table, names in columns:
         for name in dict.fromkeys(names):
             transcripts.resolve(table, name, options)
@@ -223,7 +227,7 @@ def _is_path(text: str, options: ReadOptions) -> bool:
         return False
 
 
-def _tidy(
+def _convert_values(
     table: DataTable, truth: str | None, outputs: Sequence[str], language: str | None
 ) -> None:
     transcribed = truth is not None and fold(truth) in TEXTS

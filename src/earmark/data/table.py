@@ -2,7 +2,7 @@
 
 import unicodedata
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from operator import itemgetter
@@ -11,16 +11,15 @@ from typing import Any, Literal
 
 from earmark.data.columns.names import fold
 from earmark.data.storage.packed import PackedRows
+from earmark.data.storage.packed import Row as Row
 from earmark.errors import ColumnError, InputError
 from earmark.filenames import escape_bytes, restore_bytes
 from earmark.text.segment import Segment
 
-Row = dict[str, Any]
-
 
 @dataclass(slots=True)
 class DataTable:
-    """What every reader gives. A long one is packed, so its rows are changed by its methods."""
+    """The rows that a reader found. A long table is packed, so change rows only by its methods."""
 
     file: str
     rows: list[Row] | PackedRows
@@ -31,7 +30,7 @@ class DataTable:
     columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     layout: Literal["records", "lines", "cues"] = "records"
-    """Lines are known only by their position, and cues are cut wherever their maker chose."""
+    """`records` have columns, `lines` are known only by position, and `cues` cut one recording."""
     decimal_comma: bool = False
     embedded: bool = False
     """Whether values may hold audio itself."""
@@ -44,9 +43,9 @@ class DataTable:
     words: dict[tuple[str, str], list[Segment]] = field(default_factory=dict)
     """For a file of timed words, those of each recording and channel."""
     removed: dict[str, str] = field(default_factory=dict)
-    """Each kind of thing that was left out of the texts since nobody said it, with an example."""
+    """Each kind of markup that was removed from the texts, such as time stamps, with an example."""
     spreadsheet: bool = False
-    """Whether an empty cell is all that the format has for a value that is absent."""
+    """Whether the format has no null, so that an empty cell may mean an absent value."""
 
     def __post_init__(self) -> None:
         self.file = escape_bytes(self.file)
@@ -55,6 +54,11 @@ class DataTable:
     @property
     def path(self) -> Path:
         return Path(restore_bytes(self.file))
+
+    @property
+    def is_folder(self) -> bool:
+        """Whether the rows are the files of a folder, and so have no row numbers."""
+        return not self.numbers[0]
 
     def find(self, name: str) -> str | None:
         """The header that a user means by `name`, whatever its case and spacing."""
@@ -122,7 +126,7 @@ class DataTable:
         return self.rows
 
     def absorb(self, other: "DataTable") -> None:
-        """Take over what there is to say about a file that went into this table."""
+        """Take over the notes of a file that was read into this table."""
         self.notes += other.notes
         self.removed = other.removed | self.removed
 
@@ -154,7 +158,7 @@ class DataTable:
 
 
 def suffix_of(path: Path) -> str:
-    """In lower case, and before any `.gz`."""
+    """A file's suffix in lower case. That of `a.csv.gz` is `.csv`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
@@ -179,11 +183,16 @@ def find(columns: list[str], name: str, file: str) -> str | None:
 
 
 def nearest(name: str, columns: list[str]) -> str | None:
-    """The header that `name` may be a slip for, whatever its case and spacing."""
+    """The header that `name` may be a misspelling of, whatever its case and spacing."""
     from difflib import get_close_matches
 
     folded = {fold(column): column for column in columns}
     return next((folded[near] for near in get_close_matches(fold(name), folded, 1, 0.7)), None)
+
+
+def names_a_file(text: str, suffixes: Collection[str]) -> bool:
+    """Whether a cell holds the path of a file with one of these suffixes, and not a transcript."""
+    return len(text) < 300 and "\n" not in text and suffix_of(Path(text)) in suffixes
 
 
 def brief(value: object) -> str:
@@ -216,7 +225,7 @@ def locate(folder: Path, written: str, elsewhere: Iterable[Path] = ()) -> Path:
 
 
 def _respelled(path: Path, written: str) -> Path | None:
-    """macOS stores an accent apart from its letter, and each part of a path may differ."""
+    """The path in whichever Unicode form exists: macOS stores an accent apart from its letter."""
     for part in Path(written).parts:
         forms = (part, unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part))
         if (found := next((path / form for form in forms if _exists(path / form)), None)) is None:

@@ -58,21 +58,21 @@ def build(
         hint = suggest(tier, suite.tiers) if suite.tiers else "It has none."
         raise InputError(f"{path.stem} has no tier {tier!r}. {hint}")
     level = suite.tiers[tier] if tier else Tier()
-    plans = _choose(suite, path.stem, chosen, level)
-    check_protocol(protocol, [plan.task for plan in plans.values()])
-    known = {name for plan in plans.values() for name in _settings(plan)}
+    specs = _choose(suite, path.stem, chosen, level)
+    check_protocol(protocol, [spec.task for spec in specs.values()])
+    known = {name for spec in specs.values() for name in _settings(spec)}
     for name in settings.keys() - known:
         raise InputError(
             f"No part of {name_or_path} has a setting {name!r}. {suggest(name, sorted(known))}"
         )
 
-    plans = {n: _with_lists(p, path.parent, encoding, key / "parts" / n) for n, p in plans.items()}
+    specs = {n: _with_lists(p, path.parent, encoding, key / "parts" / n) for n, p in specs.items()}
     data = Sources(suite, path, sources, seed, encoding, dry_run)
     builder = _Builder(suite, data, level, limit, seed, protocol, settings, conditions, noise)
     parts, lacking = [], {}
-    for name, plan in plans.items():
+    for name, spec in specs.items():
         try:
-            parts.append(builder.part(name, plan, key / "parts" / name))
+            parts.append(builder.part(name, spec, key / "parts" / name))
         except _NoDataError as need:
             lacking[name] = str(need)
     if noise and parts and not uses_noise(c.name for p in parts for c in p.conditions):
@@ -93,23 +93,23 @@ def _choose(suite: Suite, name: str, chosen: list[str], tier: Tier) -> dict[str,
     for word in chosen:
         if word not in suite.names:
             raise InputError(f"{name} has no part {word!r}. {suggest(word, suite.names)}")
-    plans = {n: plan for n, plan in suite.named(chosen).items() if n in (tier.parts or suite.parts)}
-    if not plans:
+    specs = {n: spec for n, spec in suite.named(chosen).items() if n in (tier.parts or suite.parts)}
+    if not specs:
         names = ", ".join(f"{name}/{part}" for part in tier.parts or suite.parts)
         raise InputError(f"That leaves no part of {name} to run. Choose from: {names}.")
-    return plans
+    return specs
 
 
-def _with_lists(plan: PartSpec, folder: Path, encoding: str | None, key: Key) -> PartSpec:
-    """The plan with its word lists read, and among its settings."""
-    settings, notes = dict(plan.settings), list(plan.notes)
+def _with_lists(spec: PartSpec, folder: Path, encoding: str | None, key: Key) -> PartSpec:
+    """The part with its word lists read, and among its settings."""
+    settings, notes = dict(spec.settings), list(spec.notes)
     for name, reader in (("keywords", read_terms), ("replacements", read_replacements)):
-        if (given := getattr(plan, name)) is None:
+        if (given := getattr(spec, name)) is None:
             continue
         if name in settings:
             raise (key / name).fault("it is in `settings` too. Give it once.")
-        if name not in _task_settings(plan):
-            raise (key / name).fault(f"the task {plan.task} takes none.")
+        if name not in _task_settings(spec):
+            raise (key / name).fault(f"the task {spec.task} takes none.")
         if isinstance(given, str):
             if not (path := folder / Path(given).expanduser()).is_file():
                 raise (key / name).fault(f"there is no file {path}.")
@@ -117,15 +117,15 @@ def _with_lists(plan: PartSpec, folder: Path, encoding: str | None, key: Key) ->
         settings[name] = given
     if isinstance(uem := settings.get("uem"), str):
         settings["uem"] = read_regions(folder / Path(uem).expanduser(), notes, encoding)
-    return replace(plan, settings=settings, notes=notes)
+    return replace(spec, settings=settings, notes=notes)
 
 
-def _task_settings(plan: PartSpec) -> list[str]:
-    return [field.name for field in fields(task_class(plan.task)) if field.init]
+def _task_settings(spec: PartSpec) -> list[str]:
+    return [field.name for field in fields(task_class(spec.task)) if field.init]
 
 
-def _settings(plan: PartSpec) -> set[str]:
-    return {*_task_settings(plan), *(plan.stimuli or ())} - {"kind"}
+def _settings(spec: PartSpec) -> set[str]:
+    return {*_task_settings(spec), *(spec.stimuli or ())} - {"kind"}
 
 
 def _check_metrics(published: dict[str, dict[str, float]], task: Task, key: Key) -> None:
@@ -137,8 +137,8 @@ def _check_metrics(published: dict[str, dict[str, float]], task: Task, key: Key)
             )
 
 
-def _ungrouped(name: str, cluster: str, suite: Suite, plan: PartSpec) -> str:
-    steps = (step for source in plan.source_names for step in suite.sources[source].derive)
+def _no_cluster_note(name: str, cluster: str, suite: Suite, spec: PartSpec) -> str:
+    steps = (step for source in spec.source_names for step in suite.sources[source].derive)
     inputs = [repr(column) for step in steps if step.column == cluster for column in step.from_]
     return (
         f"{name}: no {cluster!r} could be read from {inputs[0] if inputs else 'the data'}, so "
@@ -167,41 +167,41 @@ class _Builder:
     conditions: tuple[Condition, ...] | None
     noise: Sequence[Clip] | None
 
-    def part(self, name: str, plan: PartSpec, key: Key) -> Part:
-        if plan.graded and not (plan.settings | dict(self.settings)).get("grader"):
+    def part(self, name: str, spec: PartSpec, key: Key) -> Part:
+        if spec.graded and not (spec.settings | dict(self.settings)).get("grader"):
             raise _NoDataError("It needs a model to grade the replies: --grader SYSTEM.")
-        noises = [] if self.noise else [name for name in plan.conditions.noise if name != WHITE]
-        for need in filter(None, map(self.sources.lacking, [*plan.source_names, *noises])):
+        noises = [] if self.noise else [name for name in spec.conditions.noise if name != WHITE]
+        for need in filter(None, map(self.sources.lacking, [*spec.source_names, *noises])):
             raise _NoDataError(need)
-        pool = self._pool(plan, key)
-        task = self._task(plan, pool, key)
+        pool = self._pool(spec, key)
+        task = self._task(spec, pool, key)
         rows, dropped = task.kept(pool.samples)
         pool = Pool(list(rows), [*pool.notes, *(f"{name}: {note}" for note in dropped)], pool.own)
-        supplied = any(map(self.sources.supplied, plan.source_names))
+        supplied = any(map(self.sources.supplied, spec.source_names))
 
         def present(columns: str, entry: str) -> str | None:
             found = [find(pool.samples, c, key / entry, supplied) for c in columns.split("+")]
             return "+".join(filter(None, found)) if all(found) else None
 
-        strata = [c for name in plan.strata if (c := present(name, "strata"))]
-        cluster = present(plan.cluster, "cluster") if plan.cluster else None
+        strata = [c for name in spec.strata if (c := present(name, "strata"))]
+        cluster = present(spec.cluster, "cluster") if spec.cluster else None
         if supplied and cluster and any(s.fields.get(cluster) is None for s in pool.samples):
             cluster = None
         if cluster and all(s.fields.get(cluster) is None for s in pool.samples):
-            pool.notes.append(_ungrouped(name, cluster, self.suite, plan))
+            pool.notes.append(_no_cluster_note(name, cluster, self.suite, spec))
             cluster = None
         if not (samples := keep(pool.samples, self.tier.where, Key(key.file, "tiers"), own=False)):
             raise _NoDataError("None of its rows is in that tier.")
-        size = (self.tier.size or plan.size) if self.limit is None else self.limit
-        samples, spared = within_row_groups(samples, self.tier.row_groups, self.seed)
-        samples = take(samples, None if size == "all" else size, self.seed, strata, plan.equal)
-        # Others' figures say nothing about other data, or about one tier of this.
+        size = (self.tier.size or spec.size) if self.limit is None else self.limit
+        samples, row_group_notes = within_row_groups(samples, self.tier.row_groups, self.seed)
+        samples = take(samples, None if size == "all" else size, self.seed, strata, spec.equal)
+        # Published figures do not apply to a user's own data, or to a filtered tier.
         comparable = not (pool.own or self.tier.where)
-        published = plan.published if comparable else {}
+        published = spec.published if comparable else {}
         if not self.settings:  # A user's setting may take a metric away.
             _check_metrics(published, task, key / "published")
-        conditions, noise_notes = self._conditions(plan, key / "conditions")
-        notes = [*([] if pool.own else plan.notes), *pool.notes, *noise_notes, *spared]
+        conditions, noise_notes = self._conditions(spec, key / "conditions")
+        notes = [*([] if pool.own else spec.notes), *pool.notes, *noise_notes, *row_group_notes]
         means = mean_shares(
             self.suite, name, task, pool, key, comparable=comparable, strict=not self.settings
         )
@@ -210,21 +210,21 @@ class _Builder:
             task,
             samples,
             conditions,
-            by=tuple(c for name in plan.by if (c := present(name, "by"))),
+            by=tuple(c for name in spec.by if (c := present(name, "by"))),
             cluster=cluster,
             published=published,
             notes=tuple(dict.fromkeys(notes)),
-            cite=plan.cite,
+            cite=spec.cite,
             means=tuple(means),
         )
 
-    def _pool(self, plan: PartSpec, key: Key) -> Pool:
-        if isinstance(plan.sources, dict):
-            pools = {"": self._stimuli(plan.sources, plan.stimuli or {})}
+    def _pool(self, spec: PartSpec, key: Key) -> Pool:
+        if isinstance(spec.sources, dict):
+            pools = {"": self._stimuli(spec.sources, spec.stimuli or {})}
         else:
-            pools = {name: self.sources.read(name, plan.where) for name in plan.sources}
+            pools = {name: self.sources.read(name, spec.where) for name in spec.sources}
         pool = merge(
-            {n: _filtered(p, plan.where, key / "where") for n, p in pools.items()}, len(pools) > 1
+            {n: _filtered(p, spec.where, key / "where") for n, p in pools.items()}, len(pools) > 1
         )
         if not pool.samples and pool.own:
             raise _NoDataError("No row of the data that was given passes the part's filters.")
@@ -244,22 +244,22 @@ class _Builder:
             raise _NoDataError(str(error)) from error
         return replace(merge(pools), samples=samples)
 
-    def _task(self, plan: PartSpec, pool: Pool, key: Key) -> Task:
+    def _task(self, spec: PartSpec, pool: Pool, key: Key) -> Task:
         """The task, prepared on all the rows, so that its prompts do not change with the sample."""
-        known = _task_settings(plan)
-        for name in plan.settings.keys() - set(known):
+        known = _task_settings(spec)
+        for name in spec.settings.keys() - set(known):
             raise (key / "settings" / name).fault(
-                f"the task {plan.task} has no such setting. {suggest(name, known)}"
+                f"the task {spec.task} has no such setting. {suggest(name, known)}"
             )
         shared = {"protocol": self.protocol, "seed": self.seed}
         settings = {
-            n: v for n, v in (shared | plan.settings | dict(self.settings)).items() if n in known
+            n: v for n, v in (shared | spec.settings | dict(self.settings)).items() if n in known
         }
         # A user's synonyms reach every part, and must not take away those of its own classes.
-        tables = [given.get("synonyms") for given in (plan.settings, self.settings)]
+        tables = [given.get("synonyms") for given in (spec.settings, self.settings)]
         if isinstance(tables[0], dict) and isinstance(tables[1], dict):
             settings["synonyms"] = tables[0] | tables[1]
-        if (target := settings.get("target", task_class(plan.task).target)) and type(target) is str:
+        if (target := settings.get("target", task_class(spec.task).target)) and type(target) is str:
             found = find(pool.samples, target, key, own=True)
             if pool.own and all(s.fields.get(found or target) is None for s in pool.samples):
                 raise _NoDataError(
@@ -268,28 +268,28 @@ class _Builder:
                 )
             settings["target"] = found or target
         try:
-            task = make_task(plan.task, **settings)
+            task = make_task(spec.task, **settings)
         except InputError as error:
             raise (key / "settings").fault(str(error)) from error
         task.prepare(pool.samples)
         return task
 
-    def _conditions(self, plan: PartSpec, key: Key) -> tuple[tuple[Condition, ...], list[str]]:
+    def _conditions(self, spec: PartSpec, key: Key) -> tuple[tuple[Condition, ...], list[str]]:
         """The user's conditions, or else the part's. Either way, its noise is the default."""
         conditions = self.conditions
         if conditions is None:
             try:
-                wanted: dict[str, Any] = asdict(plan.conditions) | {"noise": self.noise}
+                wanted: dict[str, Any] = asdict(spec.conditions) | {"noise": self.noise}
                 wanted["conditions"] = wanted.pop("names")
                 conditions = make_conditions(**wanted, seed=self.seed, protocol=self.protocol)
             except InputError as error:
                 raise key.fault(str(error)) from error
         noisy = uses_noise(condition.name for condition in conditions)
-        if self.noise is not None or not (noisy and plan.conditions.noise):
+        if self.noise is not None or not (noisy and spec.conditions.noise):
             return conditions, []
-        found = [self.sources.read(name) for name in plan.conditions.noise if name != WHITE]
+        found = [self.sources.read(name) for name in spec.conditions.noise if name != WHITE]
         clips = [clip for source in found for sample in source.samples for clip in sample.clips]
-        clips += [WhiteNoise()] if WHITE in plan.conditions.noise else []
+        clips += [WhiteNoise()] if WHITE in spec.conditions.noise else []
         # The check reads all of the noise. Of the hub's, `announce` first says the size.
         from_hub = any(isinstance(c, HubClip) and isinstance(c.repo, Remote) for c in clips)
         pool = NoisePool(tuple(clips)) if from_hub else noise_pool(clips)

@@ -32,18 +32,18 @@ def announce(parts: Sequence[Part]) -> None:
 
 
 def _say_size(parts: Sequence[Part], clips: Sequence[HubClip]) -> None:
-    if not (pieces := pending_downloads(clip.origin for clip in clips)):
+    if not (downloads := pending_downloads(clip.origin for clip in clips)):
         return
-    total = sum(piece.left for piece in pieces)
-    if any(piece.repo.dry_run for piece in pieces):
-        amount = f"A real run would download {size(total)} of audio from {_sets(pieces)}."
+    total = sum(download.left for download in downloads)
+    if any(download.repo.dry_run for download in downloads):
+        amount = f"A real run would download {size(total)} of audio from {_sets(downloads)}."
         log.warning("%s", amount)
-        parts[-1].notes += (f"{amount} {_unknowns(parts, clips)}",)
+        parts[-1].notes += (f"{amount} {_dry_run_caveats(parts, clips)}",)
         return
-    log.warning("Downloading %s of audio from %s.", size(total), _sets(pieces))
+    log.warning("Downloading %s of audio from %s.", size(total), _sets(downloads))
     meter = Meter("audio", total)
-    for piece in pieces:
-        piece.repo.meter = meter
+    for download in downloads:
+        download.repo.meter = meter
 
 
 def _clips(part: Part) -> list[tuple[Clip, ...]]:
@@ -67,16 +67,16 @@ def _within(value: object, kind: type[T], seen: set[int] | None = None) -> Itera
         yield from _within([getattr(value, field.name) for field in fields(value)], kind, seen)
 
 
-def _sets(pieces: Sequence[Download]) -> str:
+def _sets(downloads: Sequence[Download]) -> str:
     sizes: Counter[str] = Counter()
-    for piece in pieces:
-        sizes[piece.repo.name] += piece.left
+    for download in downloads:
+        sizes[download.repo.name] += download.left
     if len(sizes) == 1:
-        return pieces[0].repo.name
+        return downloads[0].repo.name
     return listed([f"{name} ({size(count)})" for name, count in sizes.most_common()])
 
 
-def _unknowns(parts: Sequence[Part], clips: Sequence[HubClip]) -> str:
+def _dry_run_caveats(parts: Sequence[Part], clips: Sequence[HubClip]) -> str:
     absent = sum(bool(pending_downloads([clip.origin])) for clip in set(clips))
     made = any(isinstance(clip, Recipe) for part in parts for clip in part.samples[0].clips)
     return (

@@ -14,7 +14,11 @@ from earmark.tasks.part import MeanShare, Part
 def mean_shares(
     suite: Suite, name: str, task: Task, pool: Pool, key: Key, *, comparable: bool, strict: bool
 ) -> Iterator[MeanShare]:
-    """`comparable` data is the suite's own. Unless `strict`, a metric may have been taken away."""
+    """The part's share of each mean that includes it.
+
+    Published figures are kept only if the data is `comparable`. With `strict`, a metric that the
+    task lacks is refused; without it, a user's setting may have removed that metric.
+    """
     gives, known = suite.parts[name].gives, [m.name for m in task.metrics if not m.level]
     for title, mean in suite.means.items():
         if name not in (members := suite.named(mean.parts)):
@@ -33,7 +37,7 @@ def mean_shares(
 
 
 def check_directions(parts: Sequence[Part], key: Key) -> None:
-    """The mean of an error rate and an accuracy would say nothing."""
+    """Refuse a mean of metrics that do not compare, such as an error rate and an accuracy."""
     seen: dict[str, tuple[str, str]] = {}
     modes: dict[tuple[str, str], str | None] = {}
     for part in parts:

@@ -16,7 +16,7 @@ def within_row_groups(
 ) -> tuple[list[Sample], list[str]]:
     """The samples of `most` evenly spaced groups, from a seeded start, and a note if any are left.
 
-    Sets are sorted by length or by speaker, so even steps cover them better than lots would.
+    Sets are sorted by length or by speaker, so even steps cover them better than a random draw.
     """
     if most is None:
         return samples, []

@@ -136,7 +136,7 @@ class PartSpec:
     equal: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
     keywords: str | list[str] | None = None
-    """A file beside the suite, or the terms themselves. So too `replacements`."""
+    """A file beside the suite, or the terms themselves. The same holds for `replacements`."""
     replacements: str | dict[str, str] | None = None
     conditions: Conditions = Conditions()
     by: list[str] = field(default_factory=list)
@@ -173,7 +173,7 @@ class Tier:
 
 @dataclass(frozen=True)
 class DecisionTable:
-    """The flags of the same names. A limit is a number, or text such as "5%"."""
+    """The `[decision]` table, with the flags' names. A limit may be text such as "5%"."""
 
     metric: str | None = None
     max: dict[str, float | str] = field(default_factory=dict)
@@ -184,7 +184,7 @@ class DecisionTable:
 
 @dataclass(frozen=True)
 class RunTable:
-    """The flags of the same names."""
+    """The `[run]` table, with the flags' names."""
 
     seed: int | None = None
     budget: float | None = None
@@ -210,16 +210,16 @@ class Suite:
 
     @property
     def names(self) -> list[str]:
-        """Of the parts and their axes."""
-        found = (name for part, plan in self.parts.items() for name in (plan.axis, part) if name)
+        """The names of the parts and of their axes."""
+        found = (name for part, spec in self.parts.items() for name in (spec.axis, part) if name)
         return list(dict.fromkeys(found))
 
     def named(self, names: Collection[str]) -> dict[str, PartSpec]:
         """The parts that these names of parts and axes mean. No name means the default ones."""
         return {
-            part: plan
-            for part, plan in self.parts.items()
-            if part in names or (plan.default and (plan.axis in names or not names))
+            part: spec
+            for part, spec in self.parts.items()
+            if part in names or (spec.default and (spec.axis in names or not names))
         }
 
 
@@ -256,9 +256,9 @@ def _check(suite: Suite, key: Key) -> None:
         _check_source(source, suite, key / "sources" / name)
         _check_loops(suite, (name,), key / "sources" / name)
     tasks = kinds()  # It searches the installed packages, and a suite may have a hundred parts.
-    for name, plan in suite.parts.items():
-        _known([plan.task], tasks, "task", key / "parts" / name / "task")
-        _check_plan(plan, suite, key / "parts" / name)
+    for name, spec in suite.parts.items():
+        _known([spec.task], tasks, "task", key / "parts" / name / "task")
+        _check_part(spec, suite, key / "parts" / name)
     for name, tier in suite.tiers.items():
         _known(tier.parts, suite.parts, "part", key / "tiers" / name / "parts")
     for name, mean in suite.means.items():
@@ -306,20 +306,20 @@ def _check_loops(suite: Suite, chain: tuple[str, ...], key: Key) -> None:
         _check_loops(suite, (*chain, name), key)
 
 
-def _check_plan(plan: PartSpec, suite: Suite, key: Key) -> None:
-    _known(plan.source_names, suite.sources, "source", key / "sources")
-    _known(plan.conditions.noise, [*suite.sources, WHITE], "source", key / "conditions" / "noise")
+def _check_part(spec: PartSpec, suite: Suite, key: Key) -> None:
+    _known(spec.source_names, suite.sources, "source", key / "sources")
+    _known(spec.conditions.noise, [*suite.sources, WHITE], "source", key / "conditions" / "noise")
     try:
-        noisy = uses_noise(plan.conditions.names) or plan.conditions.snr
+        noisy = uses_noise(spec.conditions.names) or spec.conditions.snr
     except InputError as error:
         raise (key / "conditions" / "names").fault(str(error)) from error
-    if plan.conditions.noise and not noisy:
+    if spec.conditions.noise and not noisy:
         raise (key / "conditions").fault("`noise` needs `snr`, the levels to add it at.")
-    if not plan.sources or len(set(plan.sources)) < len(plan.sources):
+    if not spec.sources or len(set(spec.sources)) < len(spec.sources):
         raise (key / "sources").fault("name at least one source, and each only once.")
-    if isinstance(plan.sources, dict) != (plan.stimuli is not None):
+    if isinstance(spec.sources, dict) != (spec.stimuli is not None):
         raise (key / "sources").fault("must be a table of roles with `stimuli`, and else a list.")
-    if plan.stimuli is not None and not isinstance(plan.stimuli.get("kind"), str):
+    if spec.stimuli is not None and not isinstance(spec.stimuli.get("kind"), str):
         raise (key / "stimuli").fault("the key 'kind' is missing.")
 
 

@@ -36,7 +36,7 @@ class Pool:
     samples: list[Sample]
     notes: list[str] = field(default_factory=list)
     own: bool = False
-    """A user's data stands in for the suite's. Rules about columns that it lacks are skipped."""
+    """Whether a user's data replaces the suite's. Rules on columns that it lacks are skipped."""
 
 
 class Sources:
@@ -103,7 +103,7 @@ class Sources:
                 raise place.fault(str(error)) from error
             if pool.own:
                 pool.notes.append(f"Data: {self._given[name]}, in place of the suite's {name}.")
-            self._shape(pool, source, key)
+            self._apply_rules(pool, source, key)
             self._pools[name, config, split] = pool
         return self._pools[name, config, split]
 
@@ -116,7 +116,7 @@ class Sources:
     def _open(self, name: str, source: Source) -> Repo | None:
         if source.hub and name not in self._given:
             return Remote(source.hub, source.revision, self._dry_run)
-        place = self._place(name)
+        place = self._location(name)
         if place.startswith("hf:"):
             address = parse(place)
             same = address.name == source.hub and not address.config
@@ -128,7 +128,7 @@ class Sources:
             return folder if source.archive.table in folder.sizes else None
         return folder if layout.named(folder, source.files or ["*.parquet"]) else None
 
-    def _place(self, name: str) -> str:
+    def _location(self, name: str) -> str:
         if self._given.get(name, "").startswith("hf:"):
             # An address is no path. Where a program made one of it, Windows turned its slashes.
             return self._given[name].replace("\\", "/")
@@ -137,7 +137,7 @@ class Sources:
         return str(self._path.parent / Path(self._sources[name].path or "").expanduser())
 
     def _table(self, name: str) -> Pool:
-        source, place = self._sources[name], self._place(name)
+        source, place = self._sources[name], self._location(name)
         own = name in self._given and not source.needs
         if source.audio_in or len(source.audio) > 1:
             return replace(self._rows_with_clips(source, Path(place)), own=own)
@@ -177,7 +177,7 @@ class Sources:
             raise InputError(f"{table.file} gives the same id to several rows.")
         return Pool(samples, notes)
 
-    def _shape(self, pool: Pool, source: Source, key: Key) -> None:
+    def _apply_rules(self, pool: Pool, source: Source, key: Key) -> None:
         samples, own = pool.samples, pool.own
         if source.chunks:
             names = asdict(source.chunks).items()

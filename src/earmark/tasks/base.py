@@ -22,7 +22,7 @@ Outcome = Literal[
 
 @dataclass(slots=True)
 class Score:
-    """What one system made of one sample."""
+    """One system's score on one sample."""
 
     outcome: Outcome
     counts: Mapping[str, float]
@@ -59,17 +59,17 @@ class Replaced:
 
 
 class Details:
-    """Gathers what explains one system's figures under one condition. This one gathers nothing.
+    """Gathers the tables and findings of one system under one condition. The base gathers none.
 
     It is given each answered sample once, in order. There may be a million, so it keeps totals,
     and not the samples, replies or scores. If it was given none, it is asked for nothing.
     """
 
     def add(self, sample: Sample, replies: Sequence[Reply], score: Score) -> None:
-        """Take in one sample. Failed calls are never given, even under `--missing worst`."""
+        """Take in one sample. Failed requests are never given, even under `--missing worst`."""
 
     def with_repeats(self, later: Sequence[Self]) -> Self:
-        """What explains all the repeats. By default the first alone, to count each sample once."""
+        """The details of all the repeats: by default the first's, so that a sample counts once."""
         return self
 
     def replaced(self) -> Replaced:
@@ -142,7 +142,7 @@ class Task(ABC):
     headline_metrics: ClassVar[int] = 2
     """How many metrics the ranking shows. The rest get a table of their own."""
     brief: ClassVar[bool] = False
-    """The rest are variants of the first, and are printed only with `--details`."""
+    """The other metrics are variants of the first, and are printed only with `--details`."""
 
     target: str = "answer"
     """The column that holds the truth."""
@@ -207,7 +207,7 @@ class Task(ABC):
         return Score("ok", {})
 
     def worst(self, sample: Sample) -> Score:
-        """A wholly wrong answer, which `--missing worst` gives to a failed call."""
+        """A wholly wrong answer, which `--missing worst` gives to a failed request."""
         return self.score(sample, [Reply("")])
 
     @property
@@ -220,11 +220,11 @@ class Task(ABC):
         return sample.fields.get(self.target)
 
     def baselines(self, samples: Sequence[Sample]) -> dict[str, dict[str, float]]:
-        """What needs no listening scores: `{"chance": {metric: value}, "majority": {...}}`."""
+        """The scores of guessing: `{"chance": {metric: value}, "majority": {...}}`."""
         return {}
 
     def details(self) -> Details:
-        """A new, empty gatherer of what explains one system's figures."""
+        """A new, empty `Details` for one system under one condition."""
         return Details()
 
     def notes(self, samples: Sequence[Sample]) -> list[str]:

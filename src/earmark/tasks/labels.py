@@ -1,4 +1,4 @@
-"""What the tasks with a fixed set of answers share: spelling labels, and tabling mistakes."""
+"""What the tasks with a fixed set of answers share: spelling labels, and counting confusions."""
 
 import math
 import re
@@ -81,7 +81,7 @@ def share(part: float, whole: float) -> float | None:
 
 
 def class_rates(hits: int, truths: int, answers: int) -> list[float | None]:
-    """One class's `RATES`."""
+    """One class's precision, recall and F1. An undefined one is None."""
     return [share(hits, answers), share(hits, truths), share(2 * hits, truths + answers)]
 
 

@@ -1,4 +1,4 @@
-"""Latency: how a call's time grows with the length of the clip and of the reply."""
+"""Latency: how a request's time grows with the length of the clip and of the reply."""
 
 import math
 from array import array
@@ -22,7 +22,7 @@ _FREE = "Say what you hear in this recording."
 _SIZED = "Say what you hear in this recording, in about {words} words. Keep to that length."
 
 # A least-squares fit needs only these sums, of the seconds of audio (s), the words of the reply (w)
-# and the time taken (t). So it can be made again for any subset of the calls.
+# and the time taken (t). So it can be made again for any subset of the requests.
 _SUMS = ("calls", "seconds", "words", "latency", "ss", "sw", "ww", "st", "wt")
 _STREAMED = tuple(f"streamed_{name}" for name in _SUMS)
 """The same, for the time to the first token."""
@@ -30,7 +30,7 @@ _STREAMED = tuple(f"streamed_{name}" for name in _SUMS)
 
 @dataclass
 class Latency(Task):
-    """Calls are made one at a time. There is no truth; a row's `reply_words` asks for a length."""
+    """Requests are made one by one. There is no truth; a row's `reply_words` asks for a length."""
 
     kind: ClassVar[str] = "latency"
     measures_latency: ClassVar[bool] = True
@@ -79,8 +79,8 @@ class Latency(Task):
         return _ByLength()
 
 
-class _Calls:
-    """The calls in one row of the table. A median needs every value."""
+class _Timings:
+    """The requests in one row of the table. A median needs every value."""
 
     def __init__(self) -> None:
         self.seconds, self.words = array("d"), array("q")
@@ -89,7 +89,7 @@ class _Calls:
 
 class _ByLength(Details):
     def __init__(self) -> None:
-        self._cells: dict[tuple[int, int], _Calls] = defaultdict(_Calls)
+        self._cells: dict[tuple[int, int], _Timings] = defaultdict(_Timings)
         self._sums: dict[str, float] = defaultdict(float)
         self._words_asked = 0
 
@@ -127,7 +127,7 @@ class _ByLength(Details):
         if not sums["calls"]:
             return ["No request was timed: these replies did not come from a model or a service."]
         terms = np.array([term.of(sums) for term in _terms()])
-        found = [_in_words(sums, terms)]
+        found = [_describe_fit(sums, terms)]
         if np.isnan(terms[1:]).any():
             found.append(
                 "The lengths of the clips and of the replies did not vary apart, so their shares "
@@ -141,7 +141,7 @@ class _ByLength(Details):
         return found
 
 
-def _in_words(sums: Mapping[str, float], terms: Floats) -> str:
+def _describe_fit(sums: Mapping[str, float], terms: Floats) -> str:
     calls, seconds, words, total = (sums[n] for n in ("calls", "seconds", "words", "latency"))
     nouns = ("", " for each second of audio", " for each word of the reply")
     # Negative time is noise in the fit. Past a tenth of a mean call, the terms mean nothing.
@@ -191,7 +191,7 @@ def _fitted(name: str, counts: tuple[str, ...], term: int) -> Metric:
 
 
 def _term(term: int, sums: Floats) -> Floats:
-    """One of a, b and c in: time = a + b * seconds + c * words. NaN if the calls cannot tell it."""
+    """One of a, b and c in: time = a + b * seconds + c * words. NaN if the data cannot tell it."""
     means = divide(sums[..., 1:], sums[..., :1])
     s, w, t, ss, sw, ww, st, wt = np.moveaxis(means, -1, 0)
     # A length that varies by under 1% is held constant, and leaves the other to be fitted alone.

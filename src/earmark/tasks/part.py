@@ -33,7 +33,7 @@ class Part:
 
     name: str
     task: Task
-    """Already prepared."""
+    """The task, on which `prepare` has been called."""
     samples: Sequence[Sample]
     conditions: tuple[Condition, ...] = (Clean(),)
     by: tuple[str, ...] = ()
@@ -58,7 +58,7 @@ class Part:
         return tuple(sorted(self.task.metrics, key=lambda metric: metric.name != self.metric))
 
     def __post_init__(self) -> None:
-        """A slip in a task's names is refused here, before any call is paid for."""
+        """Refuse a task whose metrics and counts do not fit, before any request is paid for."""
         task = self.task
         columns, metrics = task.columns, task.metrics
         known = set(columns)

@@ -28,7 +28,7 @@ def render(template: str, sample: Sample, /, **extra: Any) -> str:
 
 
 def check(template: str | None, samples: Iterable[Sample], extra: Sequence[str] = ()) -> None:
-    """Refuse a template that some row cannot fill, before any call is paid for."""
+    """Refuse a template that some row cannot fill, before any request is paid for."""
     if template == AUDIO_ALONE:
         return
     names = [name for name in placeholders(template or "") if name not in extra]

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from earmark.audio.clip import Waveform
-
-Floats = NDArray[np.float64]
+from earmark.audio.dsp import Floats
 
 # The standard's two filters, a shelf for the head and a high-pass, which it gives for 48 kHz.
 _RATE = 48_000
@@ -27,7 +25,7 @@ _RELATIVE_GATE = -10.0
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Loudness:
-    """In LUFS."""
+    """A clip's loudness in LUFS, as a whole and block by block."""
 
     integrated: float
     blocks: Floats

@@ -5,8 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from earmark.audio.clip import Waveform
-
-Floats = NDArray[np.float64]
+from earmark.audio.dsp import Floats
 
 STEP = 0.01
 """Seconds from one frame to the next. Frame i is centred on i × STEP."""
@@ -93,7 +92,7 @@ def _best_path(hertz: Floats, strengths: Floats) -> NDArray[np.intp]:
 
 
 def _without_strays(hertz: Floats) -> Floats:
-    """A hiss can ring for a few frames, far from the voice, and would double the spread."""
+    """Drop short runs far from the voice's pitch. A hiss causes them, and they widen its range."""
     octaves = np.log2(hertz)
     if np.isnan(octaves).all():
         return hertz

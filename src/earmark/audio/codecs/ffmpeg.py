@@ -46,7 +46,7 @@ _indexing = threading.Lock()
 class _SeekPoint(NamedTuple):
     """A packet from which decoding can start.
 
-    Timestamps alone would not do. WebM rounds them to milliseconds, and a browser's drift.
+    Timestamps alone would not do. WebM rounds them, and in a browser's recording they drift.
     """
 
     number: int
@@ -77,7 +77,7 @@ class _PacketIndex:
     shape: Shape
     codec: _Codec
     marks: list[_SeekPoint]
-    """One in each second or so."""
+    """There is about one for each second of audio."""
     table: PacketTable | None
     """None for a small file, and where only the demuxer can give the packets."""
 
@@ -297,7 +297,7 @@ def _decoded(codec: Any, packets: Iterator[Any], position: int) -> Iterator[tupl
 
 
 def _decode(codec: Any, packet: Any) -> list[Any]:
-    """Phones send no speech frames in a pause, and FFmpeg's AMR decoder fails on what they send."""
+    """A packet's frames. An AMR pause becomes silence here, since FFmpeg's decoder fails on it."""
     if packet is None or packet.size > _AMR_PAUSE or codec.name != "amrnb":
         return list(codec.decode(packet))
     frame = av.AudioFrame.from_ndarray(np.zeros((1, 160), np.float32), "fltp", "mono")

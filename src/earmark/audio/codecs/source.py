@@ -4,7 +4,6 @@ import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from earmark.audio.clip import Samples
 from earmark.audio.codecs.containers import BrokenAudioError
 
 LARGE = 2**18
-"""The bytes from which what was learnt of a file is kept for its other spans."""
+"""From this size in bytes, a file's hash and index are cached for its other spans."""
 LONGEST = 12 * 3600
 """The most seconds in one clip. A longer file can still be read in spans."""
 SLACK = 0.1
@@ -21,19 +20,19 @@ SLACK = 0.1
 
 @dataclass(frozen=True, slots=True)
 class EncodedAudio:
-    """Encoded audio. Equal sources hold equal bytes, so what is learnt of one can be kept."""
+    """A file or its bytes. Equal instances hold equal bytes, so one can be the key of a cache."""
 
     content: Path | bytes
     size: int
     stamp: tuple[int, ...] = ()
     suffix: str = ""
-    """Of its name, in lower case. It matters only for audio that has no header."""
+    """The file's suffix in lower case. It matters only for audio that has no header."""
 
     @property
     def is_large_file(self) -> bool:
         return self.size >= LARGE and not isinstance(self.content, bytes)
 
-    def open(self) -> BinaryIO:
+    def open(self) -> io.BytesIO | io.BufferedReader:
         if isinstance(self.content, bytes):
             return io.BytesIO(self.content)
         return self.content.open("rb")
@@ -61,7 +60,7 @@ class Selection:
         return not self.start and self.end is None
 
     def frames(self, shape: Shape) -> range:
-        """The frames wanted, once it is sure that the audio has them."""
+        """The frames to decode. Raises `BrokenAudioError` if the audio does not have them."""
         self.check_channel(shape.channels)
         if not shape.frames:
             raise BrokenAudioError("it holds no audio")

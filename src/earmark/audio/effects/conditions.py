@@ -207,7 +207,7 @@ def noise_clips(path: str | Path) -> list[Clip]:
 
 
 def noise_pool(noise: Sequence[Clip]) -> NoisePool:
-    """The recordings as a pool. Useless noise is refused now, before any call is paid for."""
+    """The recordings as a pool. Useless noise is refused now, before any request is paid for."""
     if not noise:
         raise InputError("no noise recordings were given")
     pool = NoisePool(tuple(noise))

@@ -117,12 +117,12 @@ class Mixed(Effect):
 
     @property
     def number(self) -> int:
-        """What chooses the recording and the place in it."""
+        """The random number that picks the recording of noise, and the place in it."""
         return draw("noise", self.clip.digest(), str(self.seed)) if self.pick is None else self.pick
 
     @property
     def recording(self) -> Clip:
-        """The one that the noise is taken from."""
+        """The recording that the noise is taken from."""
         return self.noise.choose(self.number, MODEL_RATE)[0]
 
     def load(self) -> Waveform:
@@ -149,7 +149,7 @@ def add_noise(speech: Waveform, excerpt: Callable[[int, int], Samples], snr: flo
 
 
 def _band_limited(speech: Waveform) -> Waveform:
-    """What lies above 8 kHz would count as signal, and then never reach the model."""
+    """Drop what lies above 8 kHz, which would count as signal and then never reach the model."""
     if speech.rate <= MODEL_RATE:
         return speech
     narrow = speech.at(MODEL_RATE)

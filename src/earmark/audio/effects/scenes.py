@@ -55,7 +55,7 @@ class Backed(Effect):
 
 @dataclass(frozen=True)
 class Moving(Effect):
-    """A sound under one of the `ENVELOPES`. All get one level, which so gives nothing away."""
+    """A sound under one of the `ENVELOPES`. All get one level, so that it is no clue."""
 
     movement: str
 
@@ -142,7 +142,7 @@ def _level(samples: Samples) -> Samples:
 
 
 def _loudest(samples: Samples, length: int) -> Samples:
-    """Many recordings are one event and then silence. A short one is looped."""
+    """The loudest stretch, since many sounds are one event and then silence. A short one loops."""
     if len(samples) <= length:
         return looped(samples, 0, length)
     energy = np.concatenate([[0], np.cumsum(np.square(samples), dtype=np.float64)])

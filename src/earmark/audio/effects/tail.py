@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from earmark.audio.clip import Cached, Clip, Samples, Waveform
+from earmark.audio.clip import Clip, Samples, Waveform, uncached
 from earmark.audio.dsp import frame_powers, generator, power
 from earmark.audio.effects.noise import Mixed, is_silent
 from earmark.audio.effects.recipes import Effect
@@ -22,9 +22,7 @@ _BLOCK = 2**13
 
 def with_tail(clip: Clip, seconds: float) -> Waveform:
     """The clip's sound, and `seconds` more in which nobody speaks."""
-    inner = clip
-    while isinstance(inner, Cached):
-        inner = inner.clip
+    inner = uncached(clip)
     if isinstance(inner, Effect) and not isinstance(inner, Mixed):
         longer = _Extended(inner.clip, with_tail(inner.clip, seconds))
         return replace(inner, clip=longer).load()

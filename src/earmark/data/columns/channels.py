@@ -6,7 +6,14 @@ from typing import Any
 
 from earmark.data.columns.ids import as_name, as_text, check_unique
 from earmark.data.columns.names import ALIASES, TEXTS, fold, named_in
-from earmark.data.columns.turns import WHO, channel_names, channel_number, known_channel, turns_of
+from earmark.data.columns.turns import (
+    WHO,
+    channel_names,
+    channel_number,
+    channel_text_column,
+    known_channel,
+    turns_of,
+)
 from earmark.data.storage.packed import pack
 from earmark.data.table import DataTable, Row, columns_of, listing, locate
 from earmark.errors import InputError, UnreadableAudioError
@@ -32,11 +39,11 @@ def select(
     for index, row in enumerate(table.unpack()):
         chosen = None if each or wanted is None else _chosen(table, index, wanted)
         if (number := own[index]) is not None:
-            made = [splitter.settle(index, number)] if chosen in (None, number) else []
+            made = [splitter.named_channel(index, number)] if chosen in (None, number) else []
         elif each:
-            made = splitter.each(index)
+            made = splitter.all_channels(index)
         else:
-            made = [row if chosen is None else splitter.one(index, chosen)]
+            made = [row if chosen is None else splitter.one_channel(index, chosen)]
         rows += made
         numbers += [table.numbers[index]] * len(made)
     if not rows:
@@ -88,10 +95,10 @@ def _own_channels(table: DataTable, strict: bool) -> list[int | None]:
 
 
 def _check_against_audio(table: DataTable, numbers: list[int | None]) -> None:
-    """The column may be counted from 1, or say where a clip that is already mono came from."""
+    """Refuse a column that counts from 1, and ignore one that only describes mono clips."""
     if not (last := max(number or 0 for number in numbers)) or "audio" not in table.columns:
         return
-    counts = filter(None, (_count(table, row) for row in table.rows))
+    counts = filter(None, (_channel_count(table, row) for row in table.rows))
     count = next(counts, None)
     files = list(map(as_name, table.values("audio")))
     apart = len(set(zip(files, numbers, strict=True))) == len(set(files))
@@ -105,7 +112,7 @@ def _check_against_audio(table: DataTable, numbers: list[int | None]) -> None:
         )
 
 
-def _count(table: DataTable, row: Row) -> int | None:
+def _channel_count(table: DataTable, row: Row) -> int | None:
     """How many channels a row's file has. If it can't be read, the run lists it with the cause."""
     from earmark.audio.files import channel_count
 
@@ -116,15 +123,17 @@ def _count(table: DataTable, row: Row) -> int | None:
 
 
 class _Splitter:
+    """Makes the row of one channel from the row of a whole call."""
+
     def __init__(self, table: DataTable, outputs: Sequence[str], transcript: str | None) -> None:
         self.table, self.outputs, self.transcript = table, outputs, transcript
         self.texts = named_in(table.columns, TEXTS)
         self.unsplit = 0
 
-    def each(self, index: int) -> list[Row]:
+    def all_channels(self, index: int) -> list[Row]:
         row = self.table.rows[index]
-        count = len(channel_names(row)) or _count(self.table, row) or 2
-        made = [self.one(index, number) for number in range(count)]
+        count = len(channel_names(row)) or _channel_count(self.table, row) or 2
+        made = [self.one_channel(index, number) for number in range(count)]
         if count == 1:
             self.unsplit = 0
         elif self.unsplit:
@@ -135,7 +144,7 @@ class _Splitter:
             )
         return [side | {"id": f"{row['id']}-{side['channel']}"} for side in made]
 
-    def one(self, index: int, number: int) -> Row:
+    def one_channel(self, index: int, number: int) -> Row:
         row = self.table.rows[index]
         name = channel_names(row)[number] if channel_names(row) else number
         side = {"call_id": row["id"]} | row | {"channel": name}
@@ -146,7 +155,9 @@ class _Splitter:
             side["speaker"] = speakers[str(name)]
         else:
             side.setdefault("speaker", f"{row['id']}-{name}")
-        spoken = self._spoken(index, number) or self._beside(row, number)
+        spoken = self._spoken(index, number)
+        if spoken is None and (own := channel_text_column(row, number)):
+            spoken = {"text": row[own]}
         if spoken is None or self.transcript not in (None, *spoken, *self.texts):
             wholes = (self.transcript, *self.texts, *self.outputs) if self.transcript else ()
             self.unsplit += any(row.get(column) is not None for column in wholes)
@@ -157,7 +168,7 @@ class _Splitter:
             )
         return side | spoken | {name: spoken["text"] for name in self.texts if name not in spoken}
 
-    def settle(self, index: int, number: int) -> Row:
+    def named_channel(self, index: int, number: int) -> Row:
         """A row that names its channel keeps its own text, unless that is the whole call's."""
         row = self.table.rows[index]
         if (spoken := self._spoken(index, number)) is None:
@@ -165,7 +176,7 @@ class _Splitter:
         both = sum(len(as_name(turn.get("text"))) + 1 for turn in self._turns(index))
         if row.get("text") and 2 * len(str(row["text"])) < both + len(spoken["text"]):
             return row
-        return self.one(index, number)
+        return self.one_channel(index, number)
 
     def _turns(self, index: int, channel: int | None = None) -> list[Row]:
         try:
@@ -187,10 +198,3 @@ class _Splitter:
                 texts = (as_text(turn[key]) for turn in own if turn.get(key) is not None)
                 spoken[key] = " ".join(filter(None, map(str.strip, texts)))
         return spoken
-
-    def _beside(self, row: Row, number: int) -> Row | None:
-        """A column of the channel's own: `text_left`, `agent_text`."""
-        names = [*channel_names(row)[number : number + 1], *("left", "right")[number : number + 1]]
-        forms = {fold(f) for name in names for f in (f"text{name}", f"{name}text")}
-        found = named_in(row, frozenset(forms))
-        return {"text": row[found[0]]} if found else None

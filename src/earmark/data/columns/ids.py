@@ -33,7 +33,7 @@ def as_text(value: Any) -> str:
 
 
 def as_name(value: Any) -> str:
-    """A value that rows are matched or grouped by, without differences that nobody can see."""
+    """A value as text to match or group rows by: stripped, and in one Unicode form."""
     text = value if type(value) is str else "" if value is None else as_text(value)
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
 
@@ -63,7 +63,7 @@ def audio_name(row: Row) -> str:
 
 
 def fill_ids(table: DataTable) -> bool:
-    """Fill in `id`. False where ids had to come from positions, which say nothing in a join."""
+    """Fill in `id`. Returns False if the ids are only positions, which no join may rely on."""
     values = table.values("id")
     kinds = set(map(type, values))
     if kinds & {dict, list}:
@@ -94,7 +94,7 @@ def _filled(given: Sequence[str], audio_names: Sequence[str]) -> Iterator[str]:
 
 
 def _made_unique(given: Sequence[str], ids: Sequence[str]) -> Iterator[str]:
-    """The ids, with a number after each of our own making that is taken."""
+    """The ids, with a number added to each generated one that is already taken."""
     taken, uses = set(given), Counter[str]()
     for own, name in zip(given, ids, strict=True):
         free = name

@@ -1,4 +1,4 @@
-"""Which of a table's columns is which of ours."""
+"""Maps a file's headers to earmark's standard columns, such as `audio` and `text`."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -10,7 +10,7 @@ from earmark.data.table import DataTable, Row, listing
 from earmark.errors import InputError
 
 AS_OUTPUT = " (output)"
-"""Marks a column of replies that was moved aside, because it had the name of one of ours."""
+"""Marks a column of replies that was moved aside, because it had a standard column's name."""
 _OPTION = re.compile(r"(?:choice|option)([a-z]|\d{1,2})")
 
 
@@ -21,58 +21,60 @@ def assign(
     outputs: list[str],
     target: str | None = None,
 ) -> dict[str, str]:
-    """Copy each column that is mapped or recognised to our name for it.
+    """Copy each column that is mapped or recognised to its standard name.
 
-    Two columns that fit one of the `needed` names are an error. A column that stood under our
+    Two columns that fit one of the `needed` names are an error. A column that had a standard
     name and means something else is moved aside; the result maps its old name to its new one.
     """
     sources: dict[str, str | None] = {}
-    for ours, theirs in mapping.items():
-        sources[ours] = table.find(theirs) if theirs else None
-        if theirs and sources[ours] is None:
-            raise table.column_error(f"there is no column {theirs!r} to use as {ours!r}")
+    for standard, header in mapping.items():
+        sources[standard] = table.find(header) if header else None
+        if header and sources[standard] is None:
+            raise table.column_error(f"there is no column {header!r} to use as {standard!r}")
     free = [name for name in table.columns if name not in (*outputs, *sources.values())]
-    for ours in ALIASES:
-        if ours not in sources and (found := _recognise(table, ours, free, needed, target)):
-            sources[ours] = found
-    values = {ours: table.values(src) for ours, src in sources.items() if src and src != ours}
+    for standard in ALIASES:
+        if standard not in sources and (found := _recognise(table, standard, free, needed, target)):
+            sources[standard] = found
+    values = {
+        standard: table.values(src) for standard, src in sources.items() if src and src != standard
+    }
     moved = {}
-    for ours, source in sources.items():
-        if source != ours and ours in table.columns:
-            moved[ours] = ours + (AS_OUTPUT if ours in outputs else " (as written)")
-            table.rename(ours, moved[ours])
-    for ours, column in values.items():
-        source = sources[ours]
-        if source in free and fold(source) == ours:
-            table.rename(source, ours)
+    for standard, source in sources.items():
+        if source != standard and standard in table.columns:
+            moved[standard] = standard + (AS_OUTPUT if standard in outputs else " (as written)")
+            table.rename(standard, moved[standard])
+    for standard, column in values.items():
+        source = sources[standard]
+        if source in free and fold(source) == standard:
+            table.rename(source, standard)
         else:
-            table.put(ours, column)
+            table.put(standard, column)
     if "options" not in (*table.columns, *mapping):
         _gather_options(table, free)
     return moved
 
 
 def _recognise(
-    table: DataTable, ours: str, free: list[str], needed: Collection[str], target: str | None
+    table: DataTable, standard: str, free: list[str], needed: Collection[str], target: str | None
 ) -> str | None:
-    if own := named_in(free, frozenset([ours])):
+    if own := named_in(free, frozenset([standard])):
         if len(own) > 1:
             raise InputError(f"{table.file}: {listing(own)} are the same column. Rename one.")
         return own[0]
-    names = ALIASES[ours]
-    if ours == target:
+    names = ALIASES[standard]
+    if standard == target:
         names |= TRUTH
-    elif ours == "text" and target in ALIASES:
+    elif standard == "text" and target in ALIASES:
         names -= TRUTH
     found = named_in(free, names)
-    if ours == "text" and target is not None and (chosen := table.find(target)) in found:
+    if standard == "text" and target is not None and (chosen := table.find(target)) in found:
         return chosen
-    if ours == "id" and not found:
+    if standard == "id" and not found:
         found = [name for name in named_in(free, MAYBE_ID) if _unique(table, name)]
         return found[0] if len(found) == 1 else None
     alike = all(table.values(name) == table.values(found[0]) for name in found[1:])
-    if not alike and ours in needed:
-        raise table.ambiguity_error(found, ours)
+    if not alike and standard in needed:
+        raise table.ambiguity_error(found, standard)
     return found[0] if found and alike else None
 
 

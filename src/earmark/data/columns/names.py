@@ -43,7 +43,7 @@ ALIASES = {
     "label": _names("class true_label gold_label"),
     "slots": _names("entities"),
 }
-"""Each of our columns, and the other names that are taken for it."""
+"""Each standard column, and the other headers that are taken for it."""
 
 MAYBE_ID = _names("key clip clip_id audio_id file_id recording recording_id call call_id")
 """These name a row in some files, and a group of rows in others."""

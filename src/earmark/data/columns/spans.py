@@ -21,7 +21,7 @@ def read_spans(table: DataTable, mapped: Collection[str], strict: bool) -> None:
     """Put `start` and `end` in seconds. Unless `strict`, times that can't be read stay as text."""
     try:
         sources = _sources(table, mapped, strict)
-        spans = {ours: pack(_times(table, theirs, ours)) for ours, theirs in sources.items()}
+        spans = {edge: pack(_times(table, header, edge)) for edge, header in sources.items()}
         duration = named_in(table.columns, DURATIONS)
         # Only beside a start is a duration a span. Alone, it is the length of the file.
         if duration and "start" in spans and "end" not in (*spans, *mapped):
@@ -34,8 +34,8 @@ def read_spans(table: DataTable, mapped: Collection[str], strict: bool) -> None:
         if strict:
             raise
         return
-    for ours, values in spans.items():
-        table.put(ours, values)
+    for edge, values in spans.items():
+        table.put(edge, values)
     if not strict or "end" not in spans:
         return
     for index, (start, end) in enumerate(zip(table.values("start"), spans["end"], strict=True)):
@@ -44,7 +44,7 @@ def read_spans(table: DataTable, mapped: Collection[str], strict: bool) -> None:
 
 
 def note_missing_spans(table: DataTable) -> None:
-    """Rows that share a recording and differ in text are surely parts of it, each with its end."""
+    """Warn where rows give different texts for one whole recording: they probably lack spans."""
     cells = zip(table.values("audio"), table.values("end"), strict=True)
     paths = pack(path if isinstance(path, str) and not as_name(end) else "" for path, end in cells)
     if not (shared := duplicates(paths)):
@@ -65,9 +65,9 @@ def _sources(table: DataTable, mapped: Collection[str], strict: bool) -> dict[st
     if offset and "start" not in (*sources, *mapped) and named_in(table.columns, DURATIONS):
         sources["start"] = offset  # NeMo's pair.
     others = {
-        ours: found
-        for ours, names in (("start", STARTS | {"offset"}), ("end", ENDS))
-        if ours not in (*sources, *mapped) and (found := named_in(table.columns, names))
+        edge: found
+        for edge, names in (("start", STARTS | {"offset"}), ("end", ENDS))
+        if edge not in (*sources, *mapped) and (found := named_in(table.columns, names))
     }
     if not others or "audio" not in table.columns:
         return sources
@@ -75,18 +75,18 @@ def _sources(table: DataTable, mapped: Collection[str], strict: bool) -> dict[st
     paths = (as_name(path) or "." for path in table.values("audio") if isinstance(path, str))
     if not sources and not duplicates(pack(paths)):
         if strict:
-            flags = " ".join(f"--column {ours}={found[0]}" for ours, found in others.items())
+            flags = " ".join(f"--column {edge}={found[0]}" for edge, found in others.items())
             table.notes.append(
                 f"{table.file}: each row has its own audio, which was read whole. To cut: {flags}."
             )
         return sources
-    for ours, found in others.items():
+    for edge, found in others.items():
         if len(found) > 1:
-            raise table.ambiguity_error(found, ours)
-    return sources | {ours: found[0] for ours, found in others.items()}
+            raise table.ambiguity_error(found, edge)
+    return sources | {edge: found[0] for edge, found in others.items()}
 
 
-def _times(table: DataTable, column: str, ours: str) -> Iterator[float | None]:
+def _times(table: DataTable, column: str, edge: str) -> Iterator[float | None]:
     values = table.values(column)
     # The column itself, or the one that it was mapped from.
     in_ms = any(
@@ -103,7 +103,7 @@ def _times(table: DataTable, column: str, ours: str) -> Iterator[float | None]:
         try:
             yield seconds(value, commas) / (1000 if in_ms else 1)
         except ValueError as error:
-            other = f"If the column means something else, add --column {ours}= to say so."
+            other = f"If the column means something else, add --column {edge}= to say so."
             raise table.fault(index, f"{column!r} is {brief(value)}, {error} {other}") from None
 
 

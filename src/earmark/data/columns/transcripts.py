@@ -1,6 +1,5 @@
-"""What a column of transcripts holds besides speech."""
+"""Turns a column's cells into plain transcripts: a cell may hold a result or name a file."""
 
-from pathlib import PurePath
 from typing import Any
 
 from earmark.data.readers.corpora.folder import whole_text
@@ -9,7 +8,7 @@ from earmark.data.readers.options import ReadOptions
 from earmark.data.readers.transcripts.nist import IGNORED
 from earmark.data.readers.vendors.vendor_text import read_failure, read_result
 from earmark.data.storage.packed import in_blocks
-from earmark.data.table import DataTable, brief, locate
+from earmark.data.table import DataTable, brief, locate, names_a_file
 from earmark.text import unspoken
 from earmark.text.prose import counted
 
@@ -22,7 +21,8 @@ def resolve(table: DataTable, column: str, options: ReadOptions) -> None:
     kinds = set(map(type, values))
     if kinds & {dict, list}:
         table.replace(column, (_transcript(table, n, v, options) for n, v in enumerate(values)))
-    if kinds <= {str, type(None)} and any(values) and all(map(_names_a_file, filter(None, values))):
+    texts = kinds <= {str, type(None)} and any(values)
+    if texts and all(names_a_file(value, _FILES) for value in values if value):
         table.put(
             column, (_read(table, n, v, options) if v else None for n, v in enumerate(values))
         )
@@ -66,12 +66,8 @@ def _read(table: DataTable, index: int, name: str, options: ReadOptions) -> str 
     return whole_text(file)
 
 
-def _names_a_file(text: str) -> bool:
-    return len(text) < 300 and PurePath(text).suffix.lower() in _FILES and "\n" not in text
-
-
 def _remove_names(table: DataTable, column: str) -> None:
-    """Speakers' names that open most rows. One row alone could not show them to be labels."""
+    """Remove speakers' labels, if most rows open with one. A single row could not prove a label."""
     values = table.values(column)
     colons = filled = 0
     for block in in_blocks(values):

@@ -8,10 +8,12 @@ from operator import itemgetter
 from typing import Any
 
 from earmark.data.columns.ids import as_name, as_text, is_absent
+from earmark.data.columns.names import fold, named_in
 from earmark.data.columns.spans import seconds
 from earmark.data.table import Row, brief, listing
 from earmark.text.segment import Segment
 
+SIDE_NAMES = ("left", "right")
 _SIDES = {"left": 0, "l": 0, "right": 1, "r": 1}
 WHO = ("speaker", "role", "channel")
 """The keys that say whose a turn is, with the most exact first."""
@@ -40,6 +42,13 @@ def known_channel(row: Row, value: Any) -> int:
             f"there is no channel {brief(value)}. Use a number from 0, left, right or {named}."
         )
     return number
+
+
+def channel_text_column(row: Row, number: int) -> str | None:
+    """The column that holds one channel's whole text, such as `text_left` or `agent_text`."""
+    names = [*channel_names(row)[number : number + 1], *SIDE_NAMES[number : number + 1]]
+    forms = frozenset(fold(form) for name in names for form in (f"text{name}", f"{name}text"))
+    return next(iter(named_in(row, forms)), None)
 
 
 def turns_of(row: Row, channel: int | None = None) -> list[Row]:

@@ -15,11 +15,11 @@ _OF_TRUTH = re.compile(
     r"\b(refs?|reference\w*|\w*truth|gt|gold\w*|human|manual|correct\w*|verbatim)\b"
 )
 _OF_TEXT = re.compile(r"\b(te?xt[eos]?|trans[ck]ri\w+|sentences?|utterance|words|said|spoken)\b")
-_LOOKED_AT = 200
+_CELLS_SAMPLED = 200
 MISSING = re.compile(
     r"has no column of references\.|ha(s|ve) no reference\.$|transcript beside it\.$"
 )
-"""Finds the notes written here, which no longer hold once references are added to a run."""
+"""Matches this module's notes, so that they can be dropped once a run gains references."""
 
 
 def without_column(table: DataTable, target: str, outputs: Collection[str], declared: bool) -> None:
@@ -29,7 +29,7 @@ def without_column(table: DataTable, target: str, outputs: Collection[str], decl
     """
     own = [name for name in table.columns if name not in table.added]
     spare = [name for name in own if fold(name) not in KNOWN and name not in outputs]
-    if not table.numbers[0]:
+    if table.is_folder:
         table.notes.append(f"{table.file}: no recording has a transcript beside it.")
     elif not declared:
         named = [name for name in spare if _named_as_truth(table, name, outputs)]
@@ -71,9 +71,9 @@ def check_gaps(table: DataTable, target: str, outputs: Collection[str]) -> None:
 
 
 def read_empty_cells(table: DataTable, target: str, meaning: str | None) -> bool:
-    """An empty text is silence. A spreadsheet has no null, so there the user is told that.
+    """Apply the user's `meaning` to empty references, which are otherwise scored as silence.
 
-    True if there are such cells, and the user has not said what they mean.
+    Returns True, and adds a note, if a spreadsheet has such cells and no meaning was given.
     """
     values = table.values(target)
     if meaning == "silence" or not (meaning or table.spreadsheet):
@@ -116,7 +116,7 @@ def _holds_sentences(table: DataTable, name: str) -> bool:
 def _texts(table: DataTable, name: str) -> Sequence[str]:
     """The first cells that hold any letters."""
     cells = (cell for cell in table.values(name) if isinstance(cell, str))
-    return list(islice((cell for cell in cells if any(map(str.isalpha, cell))), _LOOKED_AT))
+    return list(islice((cell for cell in cells if any(map(str.isalpha, cell))), _CELLS_SAMPLED))
 
 
 def _words(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The values of our columns, in the types that tasks expect."""
+"""Converts the values of the standard columns to the types that tasks expect."""
 
 import json
 from collections.abc import Iterator

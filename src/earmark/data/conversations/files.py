@@ -34,7 +34,7 @@ FORMATS = (
 LENGTH = "grid_length"
 """The column in which a TextGrid of one tier gives its length."""
 _GAPS = ("inter_segment_gap", "intersegment_gap", "excluded_region")
-_MOST_TURNS_AT_START = 10
+_FEW_TURNS = 10
 
 
 def read_file(path: Path, options: ReadOptions) -> DataTable:
@@ -63,11 +63,11 @@ def read_file(path: Path, options: ReadOptions) -> DataTable:
     elif suffix == ".json" or formats.JSON_START.match(head):
         table = _json(path, parse_file(path, text.encode()), options)
     elif suffix == ".rttm" or nist.RTTM_START.match(text):
-        table = _with_durations(nist.read_rttm(path, text))
+        table = _check_durations(nist.read_rttm(path, text))
     elif suffix == ".textgrid" or TEXTGRID_START.match(text):
         table = _textgrid(path, text, options)
     elif layout := formats.layout_of(path, text):
-        table = _known(layout, path, text)
+        table = _read_layout(layout, path, text)
     elif formats.has_header(head, options.known):
         return _table(path, options)
     else:
@@ -116,11 +116,11 @@ def read_value(value: Any, options: ReadOptions) -> list[Segment] | None:
 def _table(path: Path, options: ReadOptions) -> DataTable:
     table = formats.read_table(path, (), replace(options, transcripts=False))
     if table.layout == "cues":
-        return one_recording(path, _checked(table))
+        return one_recording(path, _turns_of(table))
     return table
 
 
-def _checked(table: DataTable) -> list[Segment]:
+def _turns_of(table: DataTable) -> list[Segment]:
     try:
         return read_list(table.rows)
     except ValueError as error:
@@ -153,13 +153,13 @@ def _json(path: Path, value: Any, options: ReadOptions) -> DataTable:
     return formats.convert_export(table, options)
 
 
-def _known(layout: str, path: Path, text: str) -> DataTable:
+def _read_layout(layout: str, path: Path, text: str) -> DataTable:
     if layout == "subtitles":
         return one_recording(path, read_voices(path, text))
     if layout == "nlp":
         return one_recording(path, read_nlp_words(path, text))
     if layout == "whisper":
-        return one_recording(path, _checked(read_whisper_tsv(path, text)))
+        return one_recording(path, _turns_of(read_whisper_tsv(path, text)))
     return _stm(nist.read_stm(path, text)) if layout == "stm" else _ctm(nist.read_ctm(path, text))
 
 
@@ -206,14 +206,14 @@ def _ctm(table: DataTable) -> DataTable:
         }
         for name, own in sides.items()
     ]
-    return _with_durations(DataTable(table.file, rows, table.numbers, table.folder))
+    return _check_durations(DataTable(table.file, rows, table.numbers, table.folder))
 
 
-def _with_durations(table: DataTable) -> DataTable:
+def _check_durations(table: DataTable) -> DataTable:
     """Refuse a file that has each turn's end where NIST's formats have its duration."""
     for index, turns in enumerate(table.values("turns")):
         late = [turn for turn in turns if turn.start]
-        if len(late) > _MOST_TURNS_AT_START and all(turn.end > 2 * turn.start for turn in late):
+        if len(late) > _FEW_TURNS and all(turn.end > 2 * turn.start for turn in late):
             raise table.fault(
                 index,
                 "every duration of this recording is longer than its start, so the column seems "

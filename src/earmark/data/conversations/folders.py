@@ -35,7 +35,7 @@ class _FilePart:
     """What one file has of one recording."""
 
     name: str
-    """The file's, without its suffix."""
+    """The file's path in the folder, without its suffix."""
     file: DataTable
     row: Row
 
@@ -86,8 +86,8 @@ def _read_many(
     if not rows:
         rows = [{"id": name, "audio": _relative(file, folder)} for name, file in sounds.items()]
     elif options.audio:
-        used = {_last(name) for row in rows for name in (row["id"], row.get("audio", ""))}
-        bare = [f.name for n, f in sounds.items() if used.isdisjoint((_last(n), f.name))]
+        used = {_base_name(name) for row in rows for name in (row["id"], row.get("audio", ""))}
+        bare = [f.name for n, f in sounds.items() if used.isdisjoint((_base_name(n), f.name))]
         if bare := [name for name in bare if name.partition(".")[0] not in used]:
             table.notes.append(
                 f"{table.file}: left out {counted(len(bare), 'recording')} with no transcript: "
@@ -133,7 +133,7 @@ def _parts_of(table: DataTable, files: Sequence[Path], options: ReadOptions) -> 
 
 
 def _parts(table: DataTable, name: str, path: Path, options: ReadOptions) -> list[_FilePart]:
-    """There are none in a table that is about something else, such as the calls' metadata."""
+    """What a file has of each recording. A table of something else, such as metadata, has none."""
     file = read_file(path, options)
     named, _ = tables.by_recording(file, {}, (), options)
     if (column := tables.replies_column(file)) is None:
@@ -154,14 +154,14 @@ def _parts(table: DataTable, name: str, path: Path, options: ReadOptions) -> lis
 
 
 def _name_recordings(table: DataTable, parts: list[_FilePart], known: Collection[str]) -> None:
-    """Call a recording after its file, unless the file names it and is to be believed."""
+    """Call a recording after its file, unless the file holds a real name for it."""
     names = {part.name for part in parts}
     tags = {tag[0] if (tag := _TAG.search(name)) else "" for name in names}
     # In `a.acme.json` and `b.acme.json`, the tag is no part of the recordings' names.
     shared = tags.pop() if len(tags) == 1 and len(names) > 1 and names.isdisjoint(known) else ""
     inner = {part.row["id"] for part in parts if part.file.layout != "cues"}
     # Some tools write one and the same name, such as `waveform`, in every file.
-    stems = [_last(name) for name in names]
+    stems = [_base_name(name) for name in names]
     placeholder = (
         len(inner) == 1
         and len(names) == len(parts) > 1
@@ -204,14 +204,14 @@ def _join_speakers_files(
 
 
 def _are_speakers(group: Sequence[tuple[_FilePart, str]], known: Collection[str]) -> bool:
-    """TextGrids of one tier and of the same length, whose names end in a word."""
+    """Whether the files are TextGrids of one tier and one length, each named for a speaker."""
     lengths = [part.row.get(LENGTH) or 0 for part, _ in group]
     named = all(_SPEAKER.fullmatch(speaker) and part.name not in known for part, speaker in group)
     return named and len(group) > 1 and all(lengths) and max(lengths) - min(lengths) < _SAME_LENGTH
 
 
 def _merged(table: DataTable, parts: Sequence[_FilePart]) -> Row:
-    """One recording's row. In several files, each has speakers of its own, or is one itself."""
+    """One recording's row. If it is in several files, each file must be one speaker."""
     first = parts[0].row
     if len(parts) == 1:
         return {key: value for key, value in first.items() if key != LENGTH}
@@ -249,7 +249,7 @@ def _set_speaker(part: _FilePart, speaker: str) -> None:
         part.row["turns"] = [replace(turn, speaker=speaker) for turn in turns]
 
 
-def _last(name: str) -> str:
+def _base_name(name: str) -> str:
     return name.rpartition("/")[2]
 
 

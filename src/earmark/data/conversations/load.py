@@ -25,25 +25,25 @@ class Inputs:
 
 
 def read_conversations(
-    data: str | Path | Iterable[Mapping[str, Any]], name: str, wanted: Inputs, options: ReadOptions
+    data: str | Path | Iterable[Mapping[str, Any]], name: str, inputs: Inputs, options: ReadOptions
 ) -> tuple[DataTable, list[str], bool]:
     """A row for each recording, its columns of replies, and whether its ids are the user's."""
-    if wanted.channel is not None:
+    if inputs.channel is not None:
         raise InputError(
             "A conversation is scored on the mix of its channels. Leave out --channel."
         )
-    names = [*wanted.mapping.values(), *wanted.outputs, wanted.target]
+    names = [*inputs.mapping.values(), *inputs.outputs, inputs.target]
     options = replace(options, known=options.known | set(map(fold, names)))
     if isinstance(data, str | Path):
         table = folders.read_any(data, options)
     elif not (table := read_rows(data, name, options.folder)).rows:
         raise InputError(f"There are no rows in {name}.")
-    outputs = list(wanted.outputs)
-    if not (outputs or wanted.replies or options.audio):
+    outputs = list(inputs.outputs)
+    if not (outputs or inputs.replies or options.audio):
         outputs = named_in(table.columns, REPLIES)
     own = [found for output in outputs if (found := table.find(output))]
-    truth = references.read(table, wanted.mapping, wanted.target, own, options)
-    keys = replies.ReplyJoiner(truth, wanted.mapping, options).add(outputs, wanted.replies)
+    truth = references.read(table, inputs.mapping, inputs.target, own, options)
+    keys = replies.ReplyJoiner(truth, inputs.mapping, options).add(outputs, inputs.replies)
     options.fields.refuse_unused()
     if not (keys or options.audio):
         raise InputError(f"{table.file}: name a column or a file of replies: --output REPLIES.")

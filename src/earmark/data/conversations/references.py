@@ -35,7 +35,7 @@ class References:
     target: str
     turns: list[list[Segment]]
     moved: dict[str, str]
-    """The new names of the columns of replies that had the name of one of ours."""
+    """The new names of the columns of replies that had a standard column's name."""
 
     def write(self) -> None:
         """Put the turns in the table as JSON values. Until then it has them as they were read."""
@@ -89,7 +89,7 @@ def read(
 
 
 def _note_lookalikes(table: DataTable, each: list[Turns]) -> None:
-    """`Ann` and `ann.` are most often one name that was typed twice, but a tool may mean two."""
+    """Warn of names such as `Ann` and `ann.`. They are not merged, since a tool may mean two."""
     groups = [("recordings", list(table.values("id")))]
     groups += [("speakers", [turn.speaker for turn in turns or ()]) for turns in each]
     for noun, names in groups:
@@ -148,11 +148,11 @@ def _turns(table: DataTable, column: str | None, options: ReadOptions) -> list[T
     if not any(each):
         raise InputError(f"{table.file}: it has no turns.")
     if not any(map(tables.has_who_or_when, each)):
-        raise InputError(f"{table.file}: {_neither_who_nor_when(table, column)}")
+        raise InputError(f"{table.file}: {_why_no_turns(table, column)}")
     return each
 
 
-def _neither_who_nor_when(table: DataTable, column: str | None) -> str:
+def _why_no_turns(table: DataTable, column: str | None) -> str:
     plain = "score plain transcripts without --task conversation."
     if column == "turns" and _is_results(table):
         return (
@@ -186,7 +186,7 @@ def _estimated(table: DataTable) -> list[Turns]:
 
 
 def _length(table: DataTable, row: Row, audio: bool) -> float | None:
-    """The recording's length in seconds, where it costs little to know."""
+    """The recording's length in seconds, if the row or the audio's header gives it."""
     given: Any = row.get("duration")
     if type(given) in (int, float) and "start" not in row:
         return float(given)

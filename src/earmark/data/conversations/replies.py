@@ -21,16 +21,18 @@ from earmark.text.segment import Segment
 _SLACK = 1.0
 """Seconds by which a reply may stray outside the span that it is about."""
 _FAR = 500
-"""A reply may stop early, but hardly when only one part in this many of the recording is over."""
+"""A reference that runs this many times as far as its reply may be in another unit."""
 
 
 class ReplyJoiner:
     """Adds columns of replies to the table of references."""
 
-    def __init__(self, truth: References, mapping: Mapping[str, str], options: ReadOptions) -> None:
-        self._truth, self._table, self._mapping = truth, truth.table, mapping
+    def __init__(
+        self, references: References, mapping: Mapping[str, str], options: ReadOptions
+    ) -> None:
+        self._references, self._table, self._mapping = references, references.table, mapping
         self._options = replace(options, audio=False)
-        self._lengths = list(map(times.last_time, truth.turns))
+        self._lengths = list(map(times.last_time, references.turns))
 
     def add(self, outputs: Sequence[str], paths: Sequence[str | Path]) -> list[str]:
         """Each of `outputs` is a column here or in one of `paths`, or a file. Gives the columns."""
@@ -63,9 +65,9 @@ class ReplyJoiner:
     def _own(self, output: str) -> str | None:
         """Read a column of the references' table, or a key of each of its turns."""
         table = self._table
-        moved = self._truth.moved
+        moved = self._references.moved
         if column := moved.get(output) or table.find(output):
-            if column in ("turns", self._truth.target):
+            if column in ("turns", self._references.target):
                 table.notes.append(f"{column!r} is both the reference and a reply.")
                 return column
             each = tables.read_column(table, column, self._options)
@@ -108,7 +110,7 @@ class ReplyJoiner:
 
     def _join(self, file: ReplyFile, names: Sequence[str]) -> None:
         table, other = self._table, file.table
-        places = _places(table, self._truth.named, file)
+        places = _places(table, self._references.named, file)
         lengths: list[float | None] = [None] * len(other.rows)
         for length, place in zip(self._lengths, places, strict=True):
             if place is not None:
@@ -127,7 +129,7 @@ class ReplyJoiner:
         table.absorb(other)
 
     def _put(self, column: str, each: Sequence[Turns], source: str, whole: bool = False) -> None:
-        """`whole` turns are known to cover the recording, and not only a row's span of it."""
+        """Add a column of replies. With `whole`, they cover recordings and not the rows' spans."""
         cells = []
         for index, (row, turns) in enumerate(zip(self._table.rows, each, strict=True)):
             self._check_scale(index, turns, source)
@@ -137,9 +139,9 @@ class ReplyJoiner:
         self._table.put(column, cells)
 
     def _check_scale(self, index: int, turns: Turns, source: str) -> None:
-        """The reply may be what shows that the reference's times are in milliseconds."""
+        """Refuse a reference whose times, beside this reply's, prove to be in milliseconds."""
         if (length := times.last_time(turns)) and (self._lengths[index] or 0) > _FAR * length:
-            sign = times.sign_of_ms(self._truth.turns[index], length)
+            sign = times.sign_in_turns(self._references.turns[index], length)
             if sign and self._options.times != "seconds":
                 raise self._table.fault(
                     index,
@@ -148,7 +150,7 @@ class ReplyJoiner:
                 )
 
     def _in_span(self, index: int, turns: list[Segment], source: str, whole: bool) -> Turns:
-        """A reply's times count from the recording's start, and its clip's from the span's."""
+        """The turns within the row's span, with their times counted from the span's start."""
         row = self._table.rows[index]
         if any(turn.start is None for turn in turns):
             return turns
@@ -175,7 +177,7 @@ def _within_turns(row: Row, key: str) -> Turns:
 
 
 def _places(table: DataTable, named: bool, file: ReplyFile) -> pairing.Places:
-    """For each reference, the row of its reply. What is on one side only is named."""
+    """For each reference, the row of its reply. A note names the ids that one side lacks."""
     other = file.table
     ours, theirs = table.values("id"), other.values("id")
     nameless = "cues" in (table.layout, other.layout) or not (named and file.named)

@@ -1,17 +1,15 @@
-"""What a stereo call with no turns can say of its own speakers: each channel is one."""
+"""Reference turns for a stereo call that has none: each channel is taken for one speaker."""
 
 from itertools import combinations
 
 import numpy as np
 
 from earmark.data.columns.ids import as_text
-from earmark.data.columns.names import fold, named_in
-from earmark.data.columns.turns import channel_names
+from earmark.data.columns.turns import SIDE_NAMES, channel_names, channel_text_column
 from earmark.data.table import DataTable, Row, locate
 from earmark.errors import UnreadableAudioError
 from earmark.text.segment import Segment
 
-_SIDES = ("left", "right")
 _MOST_SHARED = 0.5
 """The share of a channel's speech that may lie within another's. Beyond it, both hear one voice."""
 _STEP = 0.01
@@ -19,14 +17,11 @@ _STEP = 0.01
 
 def turns_from_columns(row: Row) -> list[Segment]:
     """Each channel's whole text, from columns such as `text_left` or `agent_text`. No times."""
-    names = channel_names(row)
     sides = []
-    for number in range(len(names) or len(_SIDES)):
-        own = [*names[number : number + 1], *_SIDES[number : number + 1]]
-        forms = frozenset(fold(f) for name in own for f in (f"text{name}", f"{name}text"))
-        if not (found := named_in(row, forms)) or row[found[0]] is None:
+    for number, name in enumerate(channel_names(row) or SIDE_NAMES):
+        if not (column := channel_text_column(row, number)) or row[column] is None:
             return []
-        sides.append(Segment(as_text(row[found[0]]).strip(), speaker=own[0]))
+        sides.append(Segment(as_text(row[column]).strip(), speaker=name))
     return sides
 
 
@@ -46,7 +41,7 @@ def turns_from_levels(table: DataTable, index: int) -> list[Segment]:
     except UnreadableAudioError as error:
         raise ValueError(f"its audio can't be read: {error}") from None
     _refuse_shared(spans)
-    names = channel_names(row) or (_SIDES if count == 2 else [])
+    names = channel_names(row) or (SIDE_NAMES if count == 2 else [])
     return [
         Segment("", round(start, 2), round(end, 2), names[n] if n < len(names) else f"channel {n}")
         for n, own in enumerate(spans)
@@ -63,4 +58,4 @@ def _refuse_shared(spans: list[list[tuple[float, float]]]) -> None:
             loud[round(start / _STEP) : round(end / _STEP)] = True
     for one, other in combinations(frames, 2):
         if (one & other).sum() > _MOST_SHARED * max(one.sum(), other.sum()):
-            raise ValueError("its channels sound at the same times, so they are no two speakers.")
+            raise ValueError("its channels sound at the same times, so they are not two speakers.")

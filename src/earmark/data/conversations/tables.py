@@ -14,7 +14,7 @@ from earmark.data.readers.corpora.folder import name_of
 from earmark.data.readers.options import ReadOptions
 from earmark.data.readers.transcripts.turn_rows import keys_of, read_turn
 from earmark.data.readers.vendors.vendor_turns import is_result
-from earmark.data.table import DataTable, Row, brief, columns_of, listing, locate, suffix_of
+from earmark.data.table import DataTable, Row, brief, columns_of, listing, locate, names_a_file
 from earmark.text.dialogue import read_turns
 from earmark.text.segment import Segment
 
@@ -30,13 +30,17 @@ _ARRAYS = ("timestamps_start", "timestamps_end", "speakers")
 def by_recording(
     table: DataTable, mapping: Mapping[str, str], columns: Sequence[str], options: ReadOptions
 ) -> tuple[bool, dict[str, str]]:
-    """Give the table our columns, and a row for each recording.
+    """Give the table the standard columns, and a row for each recording.
 
     `columns` hold other versions of the turns. The result says whether the ids are the user's, and
     gives the new names of the columns that were moved aside.
     """
     table.unpack()
-    if table.columns[:2] == ["id", "turns"] and _is_read(table.rows[0]["turns"]) and not mapping:
+    if (
+        table.columns[:2] == ["id", "turns"]
+        and _holds_segments(table.rows[0]["turns"])
+        and not mapping
+    ):
         return True, {}
     moved = assign(table, mapping, {"id", "audio"} if options.audio else {"id"}, list(columns))
     columns = [moved.get(name, name) for name in columns]
@@ -44,9 +48,9 @@ def by_recording(
         if name in table.columns:
             values.read_nested(table, name, required=False)
     if all(name in table.columns for name in _ARRAYS) and "turns" not in table.columns:
-        table.put("turns", (_zipped(table, index) for index in range(len(table.rows))))
+        table.put("turns", (_turns_from_arrays(table, index) for index in range(len(table.rows))))
     if _has_turn_rows(table):
-        _gather(table, "id" in mapping, columns)
+        _group_by_recording(table, "id" in mapping, columns)
     return fill_ids(table), moved
 
 
@@ -76,7 +80,7 @@ def read_column(table: DataTable, column: str, options: ReadOptions) -> list[lis
 
 
 def read_results(table: DataTable, options: ReadOptions) -> bool:
-    """Where each row is a service's whole result, give it `turns`. True if they are."""
+    """If each row is a service's whole result, add the column `turns` and return True."""
     rows = table.unpack()
     if "turns" in table.columns or not (options.fields or any(map(is_result, rows))):
         return False
@@ -94,18 +98,18 @@ def has_who_or_when(turns: list[Segment] | None) -> bool:
     return any(turn.speaker or turn.start is not None for turn in turns or ())
 
 
-def _is_read(cell: Any) -> bool:
+def _holds_segments(cell: Any) -> bool:
     return isinstance(cell, list) and bool(cell) and isinstance(cell[0], Segment)
 
 
 def _cell(table: DataTable, index: int, cell: Any, options: ReadOptions) -> list[Segment] | None:
-    if cell is None or _is_read(cell):
+    if cell is None or _holds_segments(cell):
         return cell  # type: ignore[no-any-return]
     if isinstance(cell, str) and _is_json(cell):
         cell = values.parse_nested(cell.strip())
     if isinstance(cell, dict | list):
         return read_value(cell, options)
-    if _names_a_file(text := as_text(cell).strip()):
+    if names_a_file(text := as_text(cell).strip(), FORMATS):
         return _from_file(table, index, text, options)
     return read_plain(text)
 
@@ -114,12 +118,10 @@ def _is_json(text: str) -> bool:
     return "".join(text[:99].split()).startswith(('{"', "{'", "[{", "[]"))
 
 
-def _names_a_file(text: str) -> bool:
-    return len(text) < 300 and "\n" not in text and suffix_of(Path(text)) in FORMATS
-
-
 def _holds_turns(cell: Any) -> bool:
-    return isinstance(cell, list) or (type(cell) is str and (_is_json(cell) or _names_a_file(cell)))
+    if type(cell) is str:
+        return _is_json(cell) or names_a_file(cell, FORMATS)
+    return isinstance(cell, list)
 
 
 def _from_file(
@@ -133,14 +135,14 @@ def _from_file(
     ids = list(file.values("id"))
     own = (row["id"], without_suffix(as_name(row.get("audio"))).rpartition("/")[2])
     place = 0 if len(ids) == 1 else next((ids.index(name) for name in own if name in ids), None)
-    if place is None or (not _is_read(turns := file.rows[place].get("turns")) and turns):
+    if place is None or (not _holds_segments(turns := file.rows[place].get("turns")) and turns):
         raise ValueError(f"{path} has no turns for {brief(row['id'])}. It has {listing(ids, 3)}.")
     if "ignored" in file.rows[place]:
         row.setdefault("ignored", file.rows[place]["ignored"])
     return turns
 
 
-def _zipped(table: DataTable, index: int) -> list[Row]:
+def _turns_from_arrays(table: DataTable, index: int) -> list[Row]:
     lists = [table.rows[index].get(name) for name in _ARRAYS]
     if (
         not all(isinstance(own, list) for own in lists)
@@ -154,26 +156,32 @@ def _zipped(table: DataTable, index: int) -> list[Row]:
 def _has_turn_rows(table: DataTable) -> bool:
     keys = keys_of(tuple(table.columns))
     timed = bool(keys.start) or "timestamp" in table.columns
-    said = keys.text or next(iter(named_in(table.columns, REPLIES)), None)
+    text_column = keys.text or next(iter(named_in(table.columns, REPLIES)), None)
     named = [name for name in keys.speakers if fold(name) != "channel"]
     if "turns" in table.columns or any(map(table.find, _FILES)):
         return False
-    if named and keys.start and (keys.end or keys.duration) and said:
+    if named and keys.start and (keys.end or keys.duration) and text_column:
         return True
     # A list of words beside a row's times is that turn's, and any other list is a recording's.
     lists = (found for name in LISTS if (found := table.find(name)))
     if any(_holds_turns(cell) for name in lists for cell in table.values(name)):
         return False
-    texts = (text for text in (table.values(said)[:20] if said else ()) if type(text) is str)
+    texts = (
+        text
+        for text in (table.values(text_column)[:20] if text_column else ())
+        if type(text) is str
+    )
     if any(len({turn.speaker for turn in read_turns(text)}) > 1 for text in texts):
         return False
-    return bool(named and (said or timed)) or bool(said and (timed or table.find("session_id")))
+    return bool(named and (text_column or timed)) or bool(
+        text_column and (timed or table.find("session_id"))
+    )
 
 
-def _gather(table: DataTable, by_id: bool, columns: Sequence[str]) -> None:
+def _group_by_recording(table: DataTable, by_id: bool, columns: Sequence[str]) -> None:
     """Make one row of each recording's turns. A column that they all agree on stays."""
     names, keys = _recordings(table, by_id), keys_of(tuple(table.columns))
-    said = keys.text or next(iter(named_in(table.columns, REPLIES)), None)
+    text_column = keys.text or next(iter(named_in(table.columns, REPLIES)), None)
     own = {keys.text, keys.start, keys.end, keys.duration, *keys.speakers, *columns, "id"}
     own |= {*named_in(table.columns, TIMES | TEXTS | REPLIES), "timestamp"}
     others = [name for name in table.columns if name not in own]
@@ -186,7 +194,7 @@ def _gather(table: DataTable, by_id: bool, columns: Sequence[str]) -> None:
     for name, indices in groups.items():
         turns = [table.rows[index] for index in indices]
         same = (c for c in others if all(turn.get(c) == turns[0].get(c) for turn in turns))
-        row: Row = {"id": name, "turns": [_turn(table, index, said) for index in indices]}
+        row: Row = {"id": name, "turns": [_turn(table, index, text_column) for index in indices]}
         row |= {column: turns[0][column] for column in same if column in turns[0]}
         for column in columns:
             given = all(turn.get(column) is not None for turn in turns)

@@ -56,33 +56,33 @@ class _Archive:
         self._lock = threading.Lock()
         self._fault: str | None = None
 
-    def piece(self) -> Download | None:
+    def pending(self) -> Download | None:
         if not isinstance(self._repo, Remote) or self._done.is_file():
             return None
-        return self._repo.piece(self._path, 0, self._repo.sizes[self._path])
+        return self._repo.download(self._path, 0, self._repo.sizes[self._path])
 
     def fetch(self, member: str) -> Path:
         with self._lock:
             if self._fault:  # Asking again for each clip would download it all again.
                 raise InputError(self._fault)
-            if piece := self.piece():
-                self._download(piece)
+            if download := self.pending():
+                self._download(download)
             elif not self._done.is_file():
                 self._unpack(self._repo.file(self._path))
         if not (target := self._folder / digest(member)).is_file():
             raise InputError(f"{self.name} has no file {member!r}.")
         return target
 
-    def _download(self, piece: Download) -> None:
-        with piece.held():
+    def _download(self, download: Download) -> None:
+        with download.held():
             if self._done.is_file():
                 return
             try:
-                self._unpack(piece.save())
+                self._unpack(download.save())
             finally:
                 # A download that broke off is kept, to be resumed. A damaged one is not.
                 if self._fault or self._done.is_file():
-                    piece.part.unlink()
+                    download.part.unlink()
 
     def _unpack(self, file: Path) -> None:
         room = _MOST_GROWTH * file.stat().st_size
@@ -112,8 +112,8 @@ class _Member:
     def fetch(self) -> Path:
         return self.archive.fetch(self.name)
 
-    def piece(self) -> Download | None:
-        return self.archive.piece()
+    def pending(self) -> Download | None:
+        return self.archive.pending()
 
     def guess_seconds(self) -> float:
         return guess_seconds(self.archive.mean_size, self.name, {})

@@ -24,7 +24,7 @@ class Origin(Protocol):
     def fetch(self) -> Path:
         """The recording as a file on this machine."""
 
-    def piece(self) -> "Download | None":
+    def pending(self) -> "Download | None":
         """What `fetch` would have to download, if anything."""
 
     def guess_seconds(self) -> float:
@@ -68,15 +68,15 @@ class HubClip(Clip):
             raise UnreadableAudioError(str(error).replace(str(self._found), self.name)) from error
 
     def _find(self) -> Clip:
-        if piece := self.origin.piece():
+        if download := self.origin.pending():
             if self.repo.dry_run:
                 return _Placeholder(self.name, self.origin.guess_seconds())
-            piece.repo.expect_audio()
+            download.repo.expect_audio()
         return FileClip(self.origin.fetch())
 
 
 class _Placeholder(Clip):
-    """Steady noise, by which calls are counted and priced. No system hears it."""
+    """Steady noise, by which requests are counted and priced. No system hears it."""
 
     def __init__(self, name: str, seconds: float) -> None:
         self._name, self._frames = name, max(1, round(seconds * 16_000))

@@ -76,19 +76,19 @@ class Shard:
     def fetch(self, column: int, row: int) -> Path:
         target, group = self._target(column, row), self.group(row)
         with self._locks.setdefault((column, group), threading.Lock()):
-            if piece := self.piece(column, row):
-                with piece.held():
+            if download := self.pending(column, row):
+                with download.held():
                     if not target.is_file():
-                        self._download(piece, column, group)
+                        self._download(download, column, group)
             elif not target.is_file():
                 self._unpack(column, group)
         return target
 
-    def piece(self, column: int, row: int) -> Download | None:
+    def pending(self, column: int, row: int) -> Download | None:
         if not isinstance(self._repo, Remote) or self._target(column, row).is_file():
             return None
         chunk = self._chunks[column][self.group(row)]
-        return self._repo.piece(self._path, chunk.start, chunk.end)
+        return self._repo.download(self._path, chunk.start, chunk.end)
 
     def guess_seconds(self, column: int, row: int) -> float:
         group = self.group(row)
@@ -143,14 +143,14 @@ class Shard:
         name_classes(rows, features)
         return {"groups": [group.num_rows for group in groups], "audio": audio, "rows": rows}
 
-    def _download(self, piece: Download, column: int, group: int) -> None:
+    def _download(self, download: Download, column: int, group: int) -> None:
         try:
-            with piece.save().open("rb") as saved:
-                self._unpack(column, group, (piece.range.start, saved))
+            with download.save().open("rb") as saved:
+                self._unpack(column, group, (download.range.start, saved))
         except _NotParquetError:
-            piece.part.unlink()  # It may have been damaged on its way, so the next run asks again.
+            download.part.unlink()  # It may have been damaged in transit, so fetch it anew.
             raise
-        piece.part.unlink()
+        download.part.unlink()
 
     def _unpack(self, column: int, group: int, saved: tuple[int, BinaryIO] | None = None) -> None:
         """Keep every clip of the group, so that a larger sample fetches none of it again."""
@@ -177,8 +177,8 @@ class _ParquetCell:
     def fetch(self) -> Path:
         return self.shard.fetch(self.column, self.row)
 
-    def piece(self) -> Download | None:
-        return self.shard.piece(self.column, self.row)
+    def pending(self) -> Download | None:
+        return self.shard.pending(self.column, self.row)
 
     def guess_seconds(self) -> float:
         return self.shard.guess_seconds(self.column, self.row)

@@ -1,4 +1,4 @@
-"""One commit of a data set on the hub, and the pieces in which it is downloaded."""
+"""One commit of a data set on the hub, and the downloads of its files."""
 
 import io
 import re
@@ -58,13 +58,13 @@ class Remote(Repo):
 
     def file(self, path: str) -> Path:
         target = self._target(path)
-        if piece := self.whole(path):
+        if download := self.whole(path):
             if self.meter is None:  # It is a table, since audio has been announced by now.
-                meter = announce(f"{self.name}/{path}", piece.left, table=True)
-                piece = replace(piece, meter=meter)
-            with piece.held():
+                meter = announce(f"{self.name}/{path}", download.left, table=True)
+                download = replace(download, meter=meter)
+            with download.held():
                 if not target.is_file():
-                    piece.save().replace(target)
+                    download.save().replace(target)
         return target
 
     def cache_path(self, path: str) -> Path:
@@ -72,9 +72,9 @@ class Remote(Repo):
 
     def whole(self, path: str) -> "Download | None":
         """All of a file, unless it is in the cache."""
-        return None if self._target(path).is_file() else self.piece(path, 0, self.sizes[path])
+        return None if self._target(path).is_file() else self.download(path, 0, self.sizes[path])
 
-    def piece(self, path: str, start: int, end: int) -> "Download":
+    def download(self, path: str, start: int, end: int) -> "Download":
         part = self.cache_path(path).with_suffix(f".{start}.part")
         return Download(part, self, self._range(path, start, end))
 
@@ -82,7 +82,7 @@ class Remote(Repo):
         """Where no job has said how much audio it needs, say the most that it can be."""
         with self._announcing:
             if self.meter is None:
-                most = sum(piece.left for piece in pending_downloads(self.origins))
+                most = sum(download.left for download in pending_downloads(self.origins))
                 log.warning(
                     "Downloading audio from %s as it is needed: at most %s.", self.name, size(most)
                 )
@@ -130,7 +130,7 @@ class Remote(Repo):
             yield
         except transfer.NoRangesError as error:
             raise InputError(
-                f"{self._endpoint} does not serve parts of files. {self._copy}"
+                f"{self._endpoint} does not serve parts of files. {self._advice_to_copy}"
             ) from error
         except errors.GatedRepoError as error:
             raise InputError(
@@ -149,7 +149,7 @@ class Remote(Repo):
             if status in (401, 403):
                 raise InputError(
                     f"{self.name}: the hub refused access (HTTP {status}). Check HF_TOKEN. "
-                    + self._copy
+                    + self._advice_to_copy
                 ) from error
             raise self._unreachable(f"HTTP {status}") from error
         except Exception as error:
@@ -160,11 +160,12 @@ class Remote(Repo):
     def _unreachable(self, cause: str) -> UnreachableError:
         return UnreachableError(
             f"{self.name} is not all in the cache, and {self._endpoint} did not serve it "
-            f"({cause}). Try again with a connection, or set HF_ENDPOINT to a mirror. {self._copy}"
+            f"({cause}). Try again with a connection, or set HF_ENDPOINT to a mirror. "
+            + self._advice_to_copy
         )
 
     @property
-    def _copy(self) -> str:
+    def _advice_to_copy(self) -> str:
         return (
             f"A copy works too: make one with `hf download {self._id} --repo-type dataset "
             "--local-dir PATH`, and give it to a suite with --source NAME=PATH."
@@ -187,7 +188,7 @@ class Download:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """No other thread or process touches the piece meanwhile. One may have just finished it."""
+        """Lock the download. Check again inside, since another process may have finished it."""
         with cache.writing(self.part.parent), transfer.lock(self.part):
             yield
 
@@ -198,9 +199,9 @@ class Download:
 
 
 def pending_downloads(origins: Iterable[Origin]) -> list[Download]:
-    """The pieces that these recordings need, each once."""
-    pieces: dict[Download | None, None] = {}
+    """The downloads that these recordings need, each once."""
+    downloads: dict[Download | None, None] = {}
     for origin in origins:
         with suppress(InputError):  # The clip is unreadable, and the run will say why.
-            pieces[origin.piece()] = None
-    return [piece for piece in pieces if piece]
+            downloads[origin.pending()] = None
+    return [download for download in downloads if download]

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from earmark.data.hub import layout
 from earmark.data.hub.address import parse
@@ -16,9 +15,8 @@ from earmark.data.hub.remote import Download, Remote
 from earmark.data.hub.repo import Repo
 from earmark.data.load import Dataset, load
 from earmark.data.readers.formats import read_table
+from earmark.data.table import Row
 from earmark.errors import InputError, suggest
-
-Row = dict[str, Any]
 
 
 @dataclass(slots=True)
@@ -129,7 +127,7 @@ class _LooseFile:
             raise InputError(f"{self.repo.name} has no file {self.path!r}.")
         return self.repo.file(self.path)
 
-    def piece(self) -> Download | None:
+    def pending(self) -> Download | None:
         if isinstance(self.repo, Remote) and self.path in self.repo.sizes:
             return self.repo.whole(self.path)
         return None
@@ -157,7 +155,7 @@ def _listed(repo: Repo, path: str, paths: Sequence[str]) -> list[Row]:
 
 
 def _unlisted(paths: list[str]) -> list[Row]:
-    """Without a table, a file's folder is its label."""
+    """Rows for loose audio that no table lists. A file's folder is its label."""
     return [
         {"audio": path, "label": posixpath.basename(posixpath.dirname(path)) or None}
         for path in paths

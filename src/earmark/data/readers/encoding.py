@@ -5,7 +5,7 @@ import gzip
 import io
 import math
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -24,7 +24,11 @@ BLOCK_BYTES = 8 * limits.MB
 
 
 def read_text(path: str | Path, notes: list[str] | None = None, encoding: str | None = None) -> str:
-    """A user's text file, with `\\n` for every line end. `encoding` serves if it is not Unicode."""
+    """A user's text file, perhaps gzipped, with `\\n` for every line end.
+
+    `encoding` is used if the file is not Unicode. Without it, an encoding that had to be assumed
+    is added to `notes`. Raises `InputError` if the file cannot be opened or decoded.
+    """
     return read_utf8(Path(path), notes, encoding).decode()
 
 
@@ -42,7 +46,7 @@ def open_utf8(
     texts = _decoded(_read(path), path, [] if notes is None else notes, encoding)
     with SpooledTemporaryFile(4 * BLOCK_BYTES) as file:
         for lines in _whole_lines(text.encode() for text in texts):
-            file.write(_tidy(lines))
+            file.write(_with_plain_line_ends(lines))
         file.seek(0)
         yield file
 
@@ -58,7 +62,7 @@ def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield b"".join(waiting)
 
 
-def _tidy(data: bytes) -> bytes:
+def _with_plain_line_ends(data: bytes) -> bytes:
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n")  # Line ends that were converted twice.
         data = data.replace(b"\r\n", b"\n")
@@ -72,12 +76,17 @@ def _decoded(
     blocks: Iterable[bytes], path: Path, notes: list[str], encoding: str | None
 ) -> Iterator[str]:
     """Each block's text. The first that is not ASCII settles the encoding of all the others."""
-    others = [_codec(encoding)] if encoding else _ASSUMED
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise InputError(
+            f"--encoding {encoding}: unknown. Try a name such as cp1251 or gbk."
+        ) from None
     decoder, row = None, 1
     for block in chain(blocks, [b""]):
         try:
             if decoder is None and (b"\0" in block or not block.isascii()):
-                codec = _encoding(block, others, named=bool(encoding))
+                codec = _detect(block, encoding)
                 decoder = codecs.getincrementaldecoder(codec)()
                 if not encoding and codec in _ASSUMED:
                     name = "Windows-1252" if codec == "cp1252" else "UTF-16"
@@ -91,39 +100,44 @@ def _decoded(
         except UnicodeError:
             good = block.partition(b"\0")[0].decode(errors="replace").partition("\ufffd")[0]
             row += good.count("\n")
+            advice = "Save it as UTF-8, or name its encoding, as in --encoding cp1251."
+            if block.startswith(b"\0", len(good.encode())):
+                advice = "It has a NUL byte there. If it is text, remove those bytes."
             raise InputError(
                 f"{path}, row {row}: not a text file in UTF-8, UTF-16 or "
-                f"{encoding or 'Windows-1252'}. Save it as UTF-8, or name its encoding, as in "
-                "--encoding cp1251."
+                f"{encoding or 'Windows-1252'}. {advice}"
             ) from None
         row += text.count("\n")
         yield text
 
 
-def _encoding(data: bytes, others: Sequence[str], named: bool) -> str:
-    """A form of Unicode if one fits, or else one of the `others`. Raises `UnicodeError`."""
+def _detect(data: bytes, named: str | None) -> str:
+    """The encoding of a block. Raises `UnicodeError` if none fits.
+
+    Unicode comes first, since one `--encoding` serves all of a run's files.
+    """
     from charset_normalizer import from_bytes
 
-    # With no threshold, because it would also turn down UTF-8 that is rich in symbols.
+    # There is no threshold, because it would also turn down UTF-8 that is rich in symbols.
+    candidates = [*_UNICODE, *(() if named else _ASSUMED)]
     readings = from_bytes(
-        data, cp_isolation=[*_UNICODE, *others], threshold=math.inf, preemptive_behaviour=False
+        data, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
     )
     texts = [reading for reading in readings if "\0" not in str(reading)]
     best = min(texts, key=lambda reading: reading.encoding not in _UNICODE, default=None)
-    if best is None or not (named or best.encoding in _UNICODE or best.chaos <= _MOST_CHAOS):
+    if best is None and named:
+        return named
+    if best is None or (best.encoding not in _UNICODE and best.chaos > _MOST_CHAOS):
+        raise UnicodeError
+    if best.encoding == "cp1252" and _is_partly_utf8(data):
         raise UnicodeError
     return "utf_8_sig" if best.encoding == "utf_8" else best.encoding
 
 
-def _codec(name: str) -> str:
-    """charset-normalizer's name for an encoding."""
-    from charset_normalizer.constant import IANA_SUPPORTED
-
-    try:
-        wanted = codecs.lookup(name).name.removesuffix("-sig")
-        return next(known for known in IANA_SUPPORTED if codecs.lookup(known).name == wanted)
-    except (LookupError, StopIteration, ValueError):
-        raise InputError(f"--encoding {name}: unknown. Try a name such as cp1251 or gbk.") from None
+def _is_partly_utf8(data: bytes) -> bool:
+    """Whether over a tenth of the bytes beyond ASCII are valid UTF-8, as in a mixed or cut file."""
+    valid = data.decode(errors="ignore").encode()
+    return 9 * (len(valid) - len(valid.decode("ascii", "ignore"))) > len(data) - len(valid)
 
 
 def _read(path: Path) -> Iterator[bytes]:

@@ -136,6 +136,8 @@ def _file(path: Path, options: ReadOptions) -> DataTable:
     if path.is_file():  # A pipe can be read only once.
         with path.open("rb") as file:
             magic = file.read(4)
+        if not magic and suffix in TABLES:
+            raise InputError(f"{path}: the file is empty.")
     if magic == b"PK\x03\x04" or suffix in _WORKBOOKS:
         from earmark.data.readers.tables.xlsx import read_xlsx
 
@@ -181,7 +183,7 @@ def _text(path: Path, file: IO[bytes], options: ReadOptions) -> DataTable:
 
 
 def layout_of(path: Path, text: str) -> str | None:
-    """A format that its suffix or its first lines name, so that `.txt` serves for any."""
+    """The transcript format that the suffix or the first lines show, since any may be `.txt`."""
     suffix = suffix_of(path)
     if suffix in (".srt", ".vtt") or _CUES_START.match(text):
         return "subtitles"
@@ -203,7 +205,7 @@ def _known_layout(path: Path, text: str, options: ReadOptions) -> DataTable | No
 
 
 def convert_export(table: DataTable, options: ReadOptions) -> DataTable:
-    """Rows in the shape that a known tool gives them, as plain rows."""
+    """Turn an export of Label Studio or lhotse into plain rows, and find a transcript's audio."""
     if table.rows and label_studio.is_label_studio(table):
         label_studio.read_label_studio(table)
     elif table.rows and lhotse.is_lhotse(table):
@@ -214,7 +216,7 @@ def convert_export(table: DataTable, options: ReadOptions) -> DataTable:
 
 
 def has_header(data: bytes, known: frozenset[str]) -> bool:
-    """Excel saves "Unicode text" as a table named `.txt`."""
+    """Whether the first line is a table's header, as in the `.txt` files that Excel saves."""
     first = data[:4096].decode(errors="ignore").lstrip().partition("\n")[0]
     rows = [first.split(separator) for separator in SEPARATORS]
     return any(count_known(row, known) >= 2 and count_known(row, CONTENT | {"id"}) for row in rows)

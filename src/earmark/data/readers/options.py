@@ -24,7 +24,7 @@ class ReadOptions:
     known: frozenset[str] = KNOWN
     """Folded headers, which help to find a table below a title or in a later sheet."""
     audio: bool = False
-    """Formats that have no column of audio get one, from the recordings beside them."""
+    """Whether audio is needed. A format with no such column takes the recordings beside it."""
     transcripts: bool = False
     """The texts are what was said, and not labels or answers."""
     conversations: bool = False
@@ -32,11 +32,14 @@ class ReadOptions:
     as_written: bool = False
     """Transcripts keep their time stamps and speaker labels."""
     encoding: str | None = None
-    """Of the files that are not Unicode."""
+    """The encoding of the files that are not Unicode."""
     fields: FieldPaths = field(default_factory=FieldPaths)
     first_word: str | None = None
+    """Whether the first word of each line of a plain file is an id or speech."""
     last_rows: str | None = None
+    """Whether doubtful rows at the end of a table are data or totals."""
     empty_text: str | None = None
+    """Whether an empty reference is silence or missing."""
     times: str | None = None
     """What to make of a conversation's times where they look like milliseconds."""
     each_file: str | None = None
@@ -58,7 +61,7 @@ class ReadOptions:
         return self.folder / (path.expanduser() if str(path).startswith("~/") else path)
 
     def assuming(self, assumptions: Mapping[str, str]) -> Self:
-        """With the answers of `--assume`."""
+        """A copy with the answers of `--assume`. Raises `InputError` for an unknown one."""
         for name, value in assumptions.items():
             if name not in (*_CHOICES, *_LISTS):
                 raise InputError(f"--assume {name}: {suggest(name, [*_CHOICES, *_LISTS])}")

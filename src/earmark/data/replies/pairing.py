@@ -25,7 +25,11 @@ _MOST_PARTS = 24
 def pair(
     table: DataTable, named: bool, other: DataTable, other_named: bool, replies: Sequence[str]
 ) -> tuple[DataTable, Places]:
-    """The other table, perhaps read anew, and its rows' places. `replies` are its columns."""
+    """Match the references in `table` with the rows of `other`, by id, shared column or order.
+
+    `named` and `other_named` say which has real ids, and `replies` are the columns of replies.
+    Returns `other`, which may have been read again with ids, and the `Places` of its rows.
+    """
     if named and other.layout == "lines" and _start_with(table.values("id"), other):
         other = read_keyed(Path(other.file), "\n".join(other.values("text")))
         fill_ids(other)
@@ -56,7 +60,7 @@ def pair(
 
 
 def trim(table: DataTable, length: int) -> None:
-    """Blank lines beyond the end of the other file are no utterances."""
+    """Drop the lines after the first `length`, if they are all blank."""
     if not any(table.values("text")[length:]):
         table.keep(range(min(length, len(table.rows))))
 
@@ -92,7 +96,7 @@ def by_time(table: DataTable, other: DataTable) -> tuple[DataTable, Places] | No
         return None
     tracks = tracks_of(table, names, sided=True)
     sides = Counter(name for name, _ in tracks)
-    heard: list[list[str]] = [[] for _ in names]
+    hypotheses: list[list[str]] = [[] for _ in names]
     for (name, side), words in other.words.items():
         # One side's channel may be called 1 and the other's A.
         lone = sides[name] == 1 and (len(theirs[name]) == 1 or (name, None) in tracks)
@@ -101,10 +105,12 @@ def by_time(table: DataTable, other: DataTable) -> tuple[DataTable, Places] | No
             raise InputError(f"{other.file}: {table.file} has no channel {side} of {brief(name)}.")
         edges = list(accumulate((ends[index] for index in own), max))
         for word in words if own else ():
-            heard[own[min(bisect_right(edges, midpoint(word)), len(own) - 1)]].append(word.text)
+            hypotheses[own[min(bisect_right(edges, midpoint(word)), len(own) - 1)]].append(
+                word.text
+            )
     _note_overlaps(table, other, list(tracks.values()))
     note_unmatched(table, other, list(sides), list(theirs), "recording")
-    rows: list[Row] = [{"text": " ".join(words)} for words in heard]
+    rows: list[Row] = [{"text": " ".join(words)} for words in hypotheses]
     places = [index if name in theirs else None for index, name in enumerate(names)]
     return DataTable(other.file, rows, table.numbers), places
 
@@ -215,7 +221,7 @@ def _start_with(ids: Sequence[str], lines: DataTable) -> bool:
 
 
 def _by_file_name(table: DataTable, other: DataTable, best: Places) -> Places:
-    """Vendors name a reply after the file that they were sent: `calls/a.wav` for the id `a`."""
+    """Join by file names, since vendors name a reply after its audio: `calls/a.wav` for `a`."""
     if _matched(best) == len(other.rows):
         return best
     exact = best
@@ -236,7 +242,7 @@ def _by_file_name(table: DataTable, other: DataTable, best: Places) -> Places:
 
 
 def _by_part_of_name(table: DataTable, other: DataTable) -> Places:
-    """Services add to a name, as in `asrOutput-call1`, and a spreadsheet makes `001` into `1`."""
+    """Join by parts of ids: a service writes `asrOutput-call1`, and a spreadsheet `1` for `001`."""
     ids, others = table.values("id"), other.values("id")
     places = {_name_parts(name): index for index, name in enumerate(ids)}
     rows: list[int | None] = [None] * len(ids)
@@ -260,7 +266,7 @@ def _name_parts(name: str) -> tuple[str, ...]:
 
 
 def _refuse_other_audio(table: DataTable, other: DataTable, places: Places) -> None:
-    """Ids that only number the rows can pair two recordings that both files name."""
+    """Refuse an id under which the two files name different recordings."""
     if "audio" not in table.columns or "audio" not in other.columns:
         return
     ours = _last_parts(list(map(audio_name, table.rows)))

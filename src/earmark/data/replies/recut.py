@@ -27,7 +27,7 @@ def recut(
     """
     cues = [_keys(str(row.get(column) or "")) for row in rows]
     words = [word for cue in cues for word in cue]
-    firm = {name: _firm_places(words, text) for name, text in replies.items() if text is not None}
+    firm = {name: _safe_cuts(words, text) for name, text in replies.items() if text is not None}
     edges = [0, *accumulate(map(len, cues))]
     cuts = [n for n in range(1, len(cues)) if cues[n] and all(edges[n] in f for f in firm.values())]
     groups = pairwise([0, *cuts, len(cues)])
@@ -43,7 +43,7 @@ def _keys(text: str) -> list[str]:
     return ["".join(filter(str.isalnum, word.casefold())) or word for word in _WORD.findall(text)]
 
 
-def _firm_places(words: list[str], reply: str) -> dict[int, int]:
+def _safe_cuts(words: list[str], reply: str) -> dict[int, int]:
     """For each reference word that is right, like the one before it: where the reply is cut."""
     spans = [match.span() for match in _WORD.finditer(reply)]
     places = {}

@@ -47,7 +47,7 @@ class ReplyFile:
         table = read_packed(path, [*headers, *mapping.values()], replace(options, audio=False))
         ours = {k: mapping[k] for k in ("id", "audio") if k in mapping}
         keys = {k: v for k, v in ours.items() if not v or table.find(v)}
-        # Only what identifies a row is ours here: its `transcript` is a reply, not a reference.
+        # Only the id and the audio are mapped: here a `transcript` is a reply, not a reference.
         others = named_in(table.columns, REPLIES | TEXTS)
         assign(table, keys, ("id",), others)
         read_spans(table, (), strict=False)
@@ -55,10 +55,11 @@ class ReplyFile:
 
     def recognise(self, target: str, fields: FieldPaths) -> None:
         """Find the column of replies, where the user has named only the file."""
-        rows = self.table.rows if self.table.layout == "records" and self.table.numbers[0] else []
+        records = self.table.layout == "records" and not self.table.is_folder
+        rows = self.table.rows if records else []
         usual = named_in(self.table.columns, REPLIES | TEXTS)
         # Each row may be a service's whole result.
-        if fields or not any(_words(self.table, column) for column in usual):
+        if fields or not any(_count_words(self.table, column) for column in usual):
             results = [self._result(index, row, fields) for index, row in enumerate(rows)]
             if any(results):
                 self.table.put(_RESULT, [result and result.text for result in results])
@@ -120,19 +121,19 @@ def _pairs(table: DataTable, named: bool, file: ReplyFile) -> tuple[DataTable, p
 
 
 def _note_copy(table: DataTable, file: ReplyFile, name: str, target: str) -> None:
-    """A vendor's file may repeat the references, and keep its replies under a name of its own."""
+    """Warn if the column taken for replies equals the references, and another could be meant."""
     if file.by_column or file.columns == [_RESULT] or table.values(name) != table.values(target):
         return
-    size = _words(file.table, file.columns[0])
+    size = _count_words(file.table, file.columns[0])
     unknown = (c for c in file.table.columns if fold(c) not in KNOWN and c not in file.columns)
-    if others := [c for c in unknown if 0.7 * size < _words(file.table, c) < 1.5 * size]:
+    if others := [c for c in unknown if 0.7 * size < _count_words(file.table, c) < 1.5 * size]:
         table.notes.append(
             f"{file.path}: its column {file.columns[0]!r} equals the references. If the replies "
             f"are in another, name it: --replies {file.path} --output {others[0]}."
         )
 
 
-def _words(table: DataTable, column: str) -> int:
+def _count_words(table: DataTable, column: str) -> int:
     return sum(len(text.split()) for text in table.values(column) if isinstance(text, str))
 
 

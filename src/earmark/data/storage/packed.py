@@ -69,7 +69,7 @@ class PackedColumn(LazySequence[Any]):
         return chain.from_iterable(_decode(data) for data, _ in self._blocks)
 
     def __eq__(self, other: object) -> bool:
-        """As lists compare."""
+        """Compare value by value, as lists do."""
         if not isinstance(other, PackedColumn | list):
             return NotImplemented
         return self is other or (len(self) == len(other) and all(map(eq, self, other)))
@@ -83,7 +83,7 @@ class PackedColumn(LazySequence[Any]):
 
 
 class _ReadOnlyRow(Row):
-    """A change to a copy would be lost, so it is refused."""
+    """A packed row is a copy, so it refuses changes, which would be lost."""
 
     __slots__ = ()
 
@@ -117,12 +117,12 @@ class PackedRows(LazySequence[Row]):
         return _ReadOnlyRow(self.copy(index))
 
     def copy(self, index: int) -> Row:
-        """A row that is the caller's own."""
+        """A row that the caller may change."""
         columns = self.columns
         return {name: columns[name].at(index) for name in self._shapes[self._shape_of[index]]}
 
     def copies(self, kind: Callable[[Any], Row] = dict) -> Iterator[Row]:
-        """Every row, as the caller's own."""
+        """A copy of every row."""
         if len(self._shapes) == 1 and (names := self._shapes[0]):
             cells = zip(*(self.columns[name] for name in names), strict=True)
             return map(kind, map(zip, repeat(names), cells))
@@ -160,7 +160,7 @@ class PackedRows(LazySequence[Row]):
         self._shapes = [tuple(n for n in names if n != name) for names in self._shapes]
 
     def keep(self, indices: Sequence[int]) -> None:
-        """A column at a time, so that the table is never held twice."""
+        """Keep these rows. It works a column at a time, so that the table is never held twice."""
         for name in self.columns:
             self.columns[name] = PackedColumn(map(self.columns[name].at, indices))
         self._shape_of = array("I", map(self._shape_of.__getitem__, indices))
@@ -205,7 +205,7 @@ def pack_rows(rows: Iterable[Row]) -> list[Row] | PackedRows:
 
 
 def duplicates(values: Sequence[str]) -> set[str]:
-    """The texts that come more than once, but for the empty one. Most are never held as objects."""
+    """The non-empty texts that come more than once. Hashes are sorted first, to save memory."""
     import numpy as np
 
     hashes = np.fromiter(map(hash, filter(None, values)), np.int64)

@@ -22,10 +22,10 @@ from earmark.suites.stimuli.base import (
 
 NOTHING = "no background sound"
 
-# A sound is never asked about as absent when one of its kin is there: a yes might be right.
-_KIN = [
-    set(kin.split(", "))
-    for kin in (
+# A sound is never asked about as absent when a similar one is there: a yes might be right.
+_SIMILAR = [
+    set(group.split(", "))
+    for group in (
         "rain, thunderstorm, storm, water drops, wind",
         "sea waves, waves, wind, boat",
         "water drops, pouring water, toilet flush, washing machine, drinking sipping, kitchen",
@@ -122,7 +122,7 @@ def _question(label: str | None) -> str:
 
 def _absent(label: str, labels: Sequence[str], lot: int) -> str | None:
     """Another sound's label. Drawn from the sounds, a name is as often present as absent."""
-    near = {label}.union(*(kin for kin in _KIN if label in kin))
-    # A speaker breathes.
+    near = {label}.union(*(group for group in _SIMILAR if label in group))
+    # Breathing is never absent, because the speaker breathes.
     others = [other for other in labels if other not in near and other != "breathing"]
     return others[lot % len(others)] if others else None

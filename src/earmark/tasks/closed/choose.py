@@ -14,7 +14,7 @@ from earmark.stats.metric import Floats, Metric, divide, ratio
 from earmark.systems.base import Reply, Request
 from earmark.tasks import outcomes, prompts
 from earmark.tasks.base import Details, Score, Table
-from earmark.tasks.closed import mmau
+from earmark.tasks.closed import mmau, mmsu
 from earmark.tasks.closed.options import (
     Options,
     TruthForm,
@@ -41,12 +41,11 @@ _COLUMNS = (
 _EXCESS = tuple(f"excess:{letter}" for letter in LETTERS)
 """Under rotation, how many more times each letter was picked than it was right."""
 _ACCURACIES = ("accuracy", "accuracy_own", "accuracy_official")
-_OFFICIAL_LETTERS = tuple("ABCD")
 
 
 @dataclass
 class Choose(Constrainable):
-    """Letters are always those that the model was shown. An empty slot keeps its letter."""
+    """Multiple choice. Letters are those that the model was shown, and an empty slot keeps one."""
 
     kind: ClassVar[str] = "choose"
     guessable: ClassVar[bool] = True
@@ -132,14 +131,14 @@ class Choose(Constrainable):
         # A stored reply covers one position, and says nothing of the others.
         rotated = len(asked) == len(layouts)
         right = self._right(sample)
-        official = [_official_letter(reply.text) for _, reply in asked]
+        official = [mmsu.letter(reply.text) for _, reply in asked]
         letters = [self._read(reply.text, layout) for layout, reply in asked]
 
         def share_right(read: Sequence[str | None]) -> float:
             pairs = zip(read, asked, strict=True)
             return sum(_option(shown, letter) == right for letter, (shown, _) in pairs) / len(asked)
 
-        kept = sum(_official_keeps(reply.text) for _, reply in asked) / len(asked)
+        kept = sum(mmsu.is_counted(reply.text) for _, reply in asked) / len(asked)
         picks = [
             (_letter(layout, right), letter)
             for (layout, _), letter in zip(asked, letters, strict=True)
@@ -253,7 +252,7 @@ class Choose(Constrainable):
 
     def _read(self, reply: str, layout: Options) -> str | None:
         if self._reads_as_mmsu:
-            return _official_letter(reply)
+            return mmsu.letter(reply)
         read = read_by_text if self._by_text else read_choice
         index = read(reply, layout, self._synonyms(layout) if self.synonyms else None)
         return None if index is None else LETTERS[index]
@@ -346,17 +345,6 @@ def _option(layout: Options, letter: str | None) -> str | None:
 
 def _letter(layout: Options, text: str) -> str:
     return LETTERS[layout.index(text)]
-
-
-def _official_letter(reply: str) -> str | None:
-    """MMSU's scorer takes the first character if it is A to D, or else the last but one."""
-    text = reply.strip().replace("\n", "")
-    return next((c for c in (text[:1], text[-2:-1]) if c in _OFFICIAL_LETTERS), None)
-
-
-def _official_keeps(reply: str) -> bool:
-    """It drops an unreadable reply from its denominator, unless that is empty or "None"."""
-    return reply.strip() in ("", "None") or _official_letter(reply) is not None
 
 
 def _position_bias(sums: Floats) -> Floats:

@@ -99,7 +99,7 @@ class Describe(Task):
         request = prompts.request(sample, opening, self.target)
         if not replies:
             return request
-        hit = self._hit(sample, replies)
+        hit = self._first_hit(sample, replies)
         if len(replies) >= (self.rounds if hit is None else hit + 1 + self._always_offers):
             return None
         offer = prompts.render(OFFER, sample, options=listing(self._options(sample)))
@@ -114,7 +114,7 @@ class Describe(Task):
         return replace(request, messages=tuple(messages))
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
-        truth, first, hit = self.truth(sample), replies[0], self._hit(sample, replies)
+        truth, first, hit = self.truth(sample), replies[0], self._first_hit(sample, replies)
         named = self._named(first.text)
         offered = len(replies) > (2 if hit is None else min(hit + 1, 2))
         silent = truth == self.none_label
@@ -130,7 +130,7 @@ class Describe(Task):
         text = visible(first.text)
         outcome = outcomes.outcome_of(first, bool(named or (text and not is_refusal(text))))
         parsed = truth if hit == 0 else ", ".join(named) or None
-        return _Description(outcome, counts, parsed, is_list=len(named) > self._most)
+        return _Description(outcome, counts, parsed, is_list=len(named) > self._most_named)
 
     def truth(self, sample: Sample) -> str:
         written = folded(labelling.label_of(sample, self.target))
@@ -161,7 +161,7 @@ class Describe(Task):
         return [*self.classes, self.none_label] if self.none_label else self.classes
 
     @property
-    def _most(self) -> int:
+    def _most_named(self) -> int:
         """How many classes one may name: rain comes with thunder, but a list is a guess."""
         return min(max(len(self.classes) // 5, 1), 3)
 
@@ -180,11 +180,11 @@ class Describe(Task):
             return [self.none_label]
         return read_mentions(reply, [self.none_label], synonyms)
 
-    def _hit(self, sample: Sample, replies: Sequence[Reply]) -> int | None:
+    def _first_hit(self, sample: Sample, replies: Sequence[Reply]) -> int | None:
         """The first round that was right, counted from 0."""
         truth = self.truth(sample)
         for turn, reply in enumerate(replies[:2]):
-            if truth in (named := self._named(reply.text)) and len(named) <= self._most:
+            if truth in (named := self._named(reply.text)) and len(named) <= self._most_named:
                 return turn
         return 2 if len(replies) > 2 and self._chosen(sample, replies[2]) == truth else None
 

@@ -121,10 +121,10 @@ class ConversationDetails(Details):
         return Table("The number of speakers", ["speakers", "recordings"], rows)
 
     def _times(self) -> Table:
-        matched, said = self._sums["matched_words"], self._sums["words"]
+        matched, words = self._sums["matched_words"], self._sums["words"]
         rows = (
-            [[*map(_median, self._shifts), int(matched), matched / said]]
-            if matched and said
+            [[*map(_median, self._shifts), int(matched), matched / words]]
+            if matched and words
             else []
         )
         columns = ["median start error (s)", "median end error (s)", "words", "share of the words"]

@@ -12,7 +12,7 @@ from earmark.tasks.conversation.turns import Turns
 
 Kind = Literal["missed", "false alarm", "confusion"]
 _TICKS = 1e6
-"""In a second. Times are whole numbers of ticks, so sums are exact and their order is nothing."""
+"""Ticks in a second. Times are whole numbers of ticks, so sums are exact in any order."""
 
 
 class Stretch(NamedTuple):
@@ -46,16 +46,18 @@ class Diarization:
         skip_overlap: bool = False,
         pause: float = 0.0,
     ) -> None:
-        self._ours, self._theirs = ours, theirs = _speech(reference, pause), _speech(system, pause)
-        near = _boundaries(reference, ours, pause) if collar else np.zeros(0)
+        self._reference, self._system = ref, hyp = _speech(reference, pause), _speech(system, pause)
+        near = _boundaries(reference, ref, pause) if collar else np.zeros(0)
         before, after = near - _ticks(collar), near + _ticks(collar)
-        times = np.concatenate([*ours[:2], *theirs[:2], before, after, _ticks(regions.edges)])
+        times = np.concatenate([*ref[:2], *hyp[:2], before, after, _ticks(regions.edges)])
         times.sort()
         self._edges = times[np.diff(times, prepend=-np.inf) > 0]
         starts, lengths = self._edges[:-1], np.diff(self._edges)
-        self._said, self._heard = (covering(s.starts, s.ends, starts) for s in (ours, theirs))
+        self._ref_counts, self._hyp_counts = (
+            covering(s.starts, s.ends, starts) for s in (ref, hyp)
+        )
         self._within = lengths * regions.hold((starts + lengths / 2) / _TICKS)
-        left_out = (covering(before, after, starts) > 0) | (skip_overlap & (self._said > 1))
+        left_out = (covering(before, after, starts) > 0) | (skip_overlap & (self._ref_counts > 1))
         self._scored = self._within * ~left_out
         self._shared = self._shared_time(self._scored)
         self.pairs: Pairs = assign(self._shared)
@@ -64,17 +66,17 @@ class Diarization:
     def seconds(self) -> tuple[float, float, float, float]:
         """The reference's speech, and what was missed, a false alarm and confused."""
         missed, false_alarm, confusion = (self._weigh(n) for n in self._errors().values())
-        return self._weigh(self._said), missed, false_alarm, confusion
+        return self._weigh(self._ref_counts), missed, false_alarm, confusion
 
     def jaccard(self) -> tuple[float, int]:
         """The sum of the reference speakers' errors, and their number. No collar applies."""
         plain = np.array_equal(self._within, self._scored)
         shared = self._shared if plain else self._shared_time(self._within)
-        ours, theirs = (self._time_of(side, self._within) for side in (self._ours, self._theirs))
-        overlaps = divide(shared, ours[:, None] + theirs - shared, 0.0)
+        ref, hyp = (self._time_of(side, self._within) for side in (self._reference, self._system))
+        overlaps = divide(shared, ref[:, None] + hyp - shared, 0.0)
         # DER's pairs. Overlaps add less than a tick in all, so they only settle its ties.
-        pairs = assign(shared + overlaps / (len(ours) + 1))
-        speakers = int(np.count_nonzero(ours))
+        pairs = assign(shared + overlaps / (len(ref) + 1))
+        speakers = int(np.count_nonzero(ref))
         return speakers - total(overlaps, pairs), speakers
 
     def stretches(self) -> list[Stretch]:
@@ -90,12 +92,16 @@ class Diarization:
 
     def _errors(self) -> dict[Kind, Ints]:
         """The number of speakers that are wrong in each way, in each stretch."""
-        said, heard = self._said, self._heard
+        ref_counts, hyp_counts = self._ref_counts, self._hyp_counts
         right = sum(
-            self._talks(self._ours, r) & self._talks(self._theirs, s) for r, s in self.pairs
+            self._talks(self._reference, r) & self._talks(self._system, s) for r, s in self.pairs
         )
-        both = np.minimum(said, heard)
-        return {"missed": said - both, "false alarm": heard - both, "confusion": both - right}
+        both = np.minimum(ref_counts, hyp_counts)
+        return {
+            "missed": ref_counts - both,
+            "false alarm": hyp_counts - both,
+            "confusion": both - right,
+        }
 
     def _weigh(self, speakers: Ints) -> float:
         return float((speakers * self._scored).sum() / _TICKS)
@@ -111,9 +117,9 @@ class Diarization:
         return np.bincount(side.speakers, so_far[last] - so_far[first], side.size).astype(float)
 
     def _shared_time(self, lengths: Floats) -> Floats:
-        shared = np.zeros((self._ours.size, self._theirs.size))
+        shared = np.zeros((self._reference.size, self._system.size))
         for speaker, row in enumerate(shared):
-            row[:] = self._time_of(self._theirs, lengths * self._talks(self._ours, speaker))
+            row[:] = self._time_of(self._system, lengths * self._talks(self._reference, speaker))
         return shared
 
 

@@ -67,7 +67,7 @@ def metric(key: str) -> Metric:
 
 
 def _rate(sums: Floats) -> Floats:
-    """A system has no figure if most of its replies lack what it needs. Empty ones have no vote.
+    """The rate, or NaN if most of the replies lack what it needs. Empty ones do not count.
 
     Otherwise a system that names no speakers would get a DER of 100% from one empty reply, or be
     ranked on the one transcript in which something looked like a label.

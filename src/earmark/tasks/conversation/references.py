@@ -25,9 +25,9 @@ from earmark.text.prose import counted
 from earmark.text.segment import Segment
 
 MOST_SPEAKERS = 200
-"""In one reference. Each is set against each of a system's."""
+"""The limit for one reference, since each speaker is compared with each of a system's."""
 _LONG = 200
-"""Words. So many, with their times, are a transcript and no refusal or summary."""
+"""A reply with this many timed words is a transcript, and not a refusal or a summary."""
 _EVERYTHING = frozenset({WORDS, SPEAKERS, TIMES})
 
 
@@ -35,7 +35,7 @@ class ReferenceSide:
     """What was said in a recording, and the parts of it that are scored."""
 
     def __init__(
-        self, sample: Sample, target: str, uem: Mapping[str, Spans], reading: TokenRules
+        self, sample: Sample, target: str, uem: Mapping[str, Spans], token_rules: TokenRules
     ) -> None:
         try:
             segments = _segments(sample.fields, target)
@@ -44,14 +44,14 @@ class ReferenceSide:
         except ValueError as error:
             raise sample.fault(str(error)) from None
         language = sample.language or likely_language(" ".join(s.text for s in segments)) or "en"
-        self.side = Side(segments, reading, language)
+        self.side = Side(segments, token_rules, language)
         self.turns = self.side.turns
         if (speakers := len(self.turns.names)) > MOST_SPEAKERS:
             raise sample.fault(
                 f"it has {speakers:,} speakers, and a recording may have {MOST_SPEAKERS}. "
                 "Is each turn's 'speaker' the name of a person?"
             )
-        self._by_word = Side(words, reading, language) if words else self.side
+        self._by_word = Side(words, token_rules, language) if words else self.side
         # In a recording where nobody speaks, whatever a system gives is an error.
         self.holds = self.side.holds if segments else _EVERYTHING
         self.holds |= self._by_word.holds & {WORD_TIMES}
@@ -65,7 +65,7 @@ class ReferenceSide:
         )
 
     def answer(self, reply: Reply) -> Side:
-        return Side(segments_of_reply(reply), self.side.reading, self.side.language)
+        return Side(segments_of_reply(reply), self.side.token_rules, self.side.language)
 
     def against(self, system: Side) -> WordErrors:
         return self._against(self.side, system)
@@ -77,7 +77,7 @@ class ReferenceSide:
         return words.shifts()
 
     def outcome(self, system: Side, words: WordErrors, finish: str) -> Outcome:
-        """As a transcript's. Without words on both sides, it goes by the segments."""
+        """The reply's outcome: as a transcript's if both sides have words, or else by segments."""
         if WORDS in self.holds and WORDS in system.holds:
             long = TIMES in system.holds and len(words.system) > _LONG
             if long and finish == "stop":
@@ -93,20 +93,24 @@ class ReferenceSide:
         """Whether the words outside the scored regions can be found, on both sides."""
         return all(turns.timed or not turns.segments for turns in (self.turns, system.turns))
 
-    def _against(self, ours: Side, system: Side) -> WordErrors:
-        said, heard = ours.words, system.words
+    def _against(self, side: Side, system: Side) -> WordErrors:
+        ref_words, hyp_words = side.words, system.words
         if not self.regions.whole and self.can_cut(system):
-            said, heard = self._scored(said), self._scored(heard)
-        settled = ours.reading.normalizer.settled(said.tokens, heard.tokens, ours.language)
-        shape = len(ours.turns.names), len(system.turns.names)
-        return WordErrors(said, heard.rewritten(settled), shape)
+            ref_words, hyp_words = self._scored(ref_words), self._scored(hyp_words)
+        settled = side.token_rules.normalizer.settled(
+            ref_words.tokens, hyp_words.tokens, side.language
+        )
+        shape = len(side.turns.names), len(system.turns.names)
+        return WordErrors(ref_words, hyp_words.rewritten(settled), shape)
 
     def _scored(self, words: Words) -> Words:
         return words.take(np.flatnonzero(self.regions.hold(words.middles)))
 
 
-def notes(references: Iterable[tuple[str, ReferenceSide]], reading: TokenRules) -> Iterator[str]:
-    """`references` come with the ids of their recordings."""
+def notes(
+    references: Iterable[tuple[str, ReferenceSide]], token_rules: TokenRules
+) -> Iterator[str]:
+    """The notes on all the references, each of which comes with its recording's id."""
     removed, found, held = unspoken.Removed(), Counter[str](), set[str]()
     lacking: dict[str, list[str]] = {need: [] for need in (WORDS, SPEAKERS, TIMES)}
     odd: dict[str, list[str]] = {}
@@ -127,7 +131,7 @@ def notes(references: Iterable[tuple[str, ReferenceSide]], reading: TokenRules) 
                 odd.setdefault(remark, []).append(name)
     if removed:
         yield unspoken.note("the references", removed)
-    yield from tags.notes(found, reading.normalizer.tokens)
+    yield from tags.notes(found, token_rules.normalizer.tokens)
     for need, names in lacking.items():
         if names and need in held:
             yield (
@@ -179,7 +183,7 @@ def _regions(sample: Sample, uem: Mapping[str, Spans]) -> Regions:
 
 
 def _spans(given: Any, offset: float, where: str) -> Spans:
-    """With times from the start of the clip, as its turns have."""
+    """The spans, checked, and with their times from the start of the clip, as its turns have."""
     found = []
     for span in given if isinstance(given, list | tuple) else [given]:
         try:

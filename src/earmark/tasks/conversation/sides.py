@@ -31,19 +31,19 @@ class TokenRules:
 class Side:
     """The reference of one recording, or one reply to it."""
 
-    def __init__(self, segments: Sequence[Segment], reading: TokenRules, language: str) -> None:
-        self.turns, self.reading, self.language = Turns(segments), reading, language
+    def __init__(self, segments: Sequence[Segment], token_rules: TokenRules, language: str) -> None:
+        self.turns, self.token_rules, self.language = Turns(segments), token_rules, language
         self.removed: unspoken.Removed = {}
         """What nobody said, and so was taken out of the texts."""
         self.texts = [segment.text for segment in self.turns.segments]
         whole = " ".join(self.texts)
         if "{" in whole or unspoken.may_be_marked(whole):
-            self.texts = list(map(self._said, self.texts))
+            self.texts = list(map(self._speech_only, self.texts))
 
     @cached_property
     def words(self) -> Words:
-        split = self.reading.normalizer.splitter(self.language)
-        return words_of(self.turns, self.texts, split, phrases=self.reading.phrases)
+        split = self.token_rules.normalizer.splitter(self.language)
+        return words_of(self.turns, self.texts, split, phrases=self.token_rules.phrases)
 
     @cached_property
     def holds(self) -> frozenset[str]:
@@ -52,10 +52,10 @@ class Side:
         found = {WORDS: turns.worded, SPEAKERS: turns.named, TIMES: turns.timed}
         return frozenset(name for name, held in (found | {WORD_TIMES: word_times}).items() if held)
 
-    def _said(self, text: str) -> str:
+    def _speech_only(self, text: str) -> str:
         while "{" in text and ALTERNATION.search(text):
             text = ALTERNATION.sub(lambda found: _NO_WORD.sub("", found[1]), text)
-        if text and not self.reading.as_written:
+        if text and not self.token_rules.as_written:
             text, removed = unspoken.spoken(text)
             if removed:
                 self.removed = removed | self.removed

@@ -31,7 +31,7 @@ PROMPT = (
     "first speak, and keep each one's number to the end. Write nothing else."
 )
 _NO_TRANSCRIPT: tuple[Outcome, ...] = ("empty", "refusal", "off_task")
-"""Such a reply has missed all that it lacks. It does not show that its system lacks it."""
+"""Such a reply is scored as wholly wrong. It is no sign that its system lacks a feature."""
 _NEED_ORDER = frozenset({"wer", "wder", "cpwer_words", "cpwer_speakers"})
 """These mean nothing where a row is `unordered`: its truth is one text for each speaker."""
 _MOST_KEPT = 50_000
@@ -165,20 +165,22 @@ class Conversation(Task):
         elif {SPEAKERS, WORDS} <= both:
             pairs = reference.against(system).pairs
         names = ((system.turns.names[s], reference.turns.names[r]) for r, s in pairs)
-        mapping = {theirs: ours for theirs, ours in names if theirs and ours}
+        mapping = {hyp: ref for hyp, ref in names if hyp and ref}
         return Timeline(reference.turns.segments, system.turns.segments, mapping, stretches)
 
     def regions(self, sample: Sample) -> Regions:
         return self._reference(sample).regions
 
     def words(self, text: str, language: str | None) -> list[str]:
-        return self._reading.normalizer.tokens(text, language)
+        return self._token_rules.normalizer.tokens(text, language)
 
     def details(self) -> Details:
         return ConversationDetails(self.scored)
 
     def notes(self, samples: Sequence[Sample]) -> list[str]:
-        notes = list(references.notes(((s.id, self._reference(s)) for s in samples), self._reading))
+        notes = list(
+            references.notes(((s.id, self._reference(s)) for s in samples), self._token_rules)
+        )
         if "der" in self.scored and (self.collar or self.overlap == "skip"):
             timed = (own for own in map(self._reference, samples) if {SPEAKERS, TIMES} <= own.holds)
             if not any(self._diarization(own, own.side).seconds()[0] for own in timed):
@@ -189,7 +191,7 @@ class Conversation(Task):
         return notes
 
     def signature(self) -> dict[str, str]:
-        signature = self._reading.normalizer.signature()
+        signature = self._token_rules.normalizer.signature()
         signature |= {"collar": f"{self.collar:g}", "overlap": self.overlap}
         signature["word_collar"] = f"{self.word_collar:g}"
         if self.pause:
@@ -205,7 +207,7 @@ class Conversation(Task):
         return signature
 
     @cached_property
-    def _reading(self) -> TokenRules:
+    def _token_rules(self) -> TokenRules:
         standard = self.normalizer == "standard"
         name = self.rules.transcript_normalizer if standard else self.normalizer
         return TokenRules(
@@ -216,7 +218,7 @@ class Conversation(Task):
 
     @cached_property
     def _kept(self) -> dict[int, tuple[Sample, ReferenceSide]]:
-        """By the sample's address, which no other can take while the sample is held here."""
+        """The references read so far, by `id(sample)`. Holding the sample keeps that id unique."""
         return {}
 
     def _reference(self, sample: Sample) -> ReferenceSide:
@@ -225,7 +227,10 @@ class Conversation(Task):
             segments = sum(len(reference.turns.segments) + 100 for _, reference in kept.values())
             if segments > _MOST_KEPT:
                 kept.clear()
-            kept[id(sample)] = sample, ReferenceSide(sample, self.target, self.uem, self._reading)
+            kept[id(sample)] = (
+                sample,
+                ReferenceSide(sample, self.target, self.uem, self._token_rules),
+            )
         return kept[id(sample)][1]
 
     def _diarization(self, reference: ReferenceSide, system: Side) -> Diarization:
@@ -246,18 +251,18 @@ class Conversation(Task):
         keys: Sequence[str],
         score: ConversationScore,
     ) -> dict[str, float]:
-        """The counts of the metrics in `keys`. What explains them is put in `score`."""
+        """The counts of the metrics in `keys`. Their details are put in `score`."""
         found: dict[str, tuple[float, float]] = {}
-        said = len(words.reference)
+        ref_words = len(words.reference)
         if "wer" in keys:
-            found["wer"] = words.edits.errors, said
+            found["wer"] = words.edits.errors, ref_words
         if "cpwer" in keys:
-            errors, wrong_words = words.concatenated(), words.with_right_speakers()
-            found |= {"cpwer": (errors, said), "wder": words.misattributed()}
-            found["cpwer_words"] = wrong_words, said
-            found["cpwer_speakers"] = errors - wrong_words, said
+            errors, wrong_words = words.cpwer_errors(), words.with_right_speakers()
+            found |= {"cpwer": (errors, ref_words), "wder": words.wder_counts()}
+            found["cpwer_words"] = wrong_words, ref_words
+            found["cpwer_speakers"] = errors - wrong_words, ref_words
         if "tcpwer" in keys:
-            found["tcpwer"] = words.time_constrained(self.word_collar), said
+            found["tcpwer"] = words.tcpwer_errors(self.word_collar), ref_words
         if "der" in keys:
             diarization = self._diarization(reference, system)
             speech, *parts = diarization.seconds()
@@ -265,11 +270,11 @@ class Conversation(Task):
             for key, part in zip(("missed", "false_alarm", "confusion"), parts, strict=True):
                 found[f"der_{key}"] = part, speech
         if "speaker_count_error" in keys:
-            score.speakers = ours, theirs = (
+            score.speakers = ref, hyp = (
                 reference.turns.speaker_count,
                 system.turns.speaker_count,
             )
-            found["speaker_count_error"] = abs(ours - theirs), 1
+            found["speaker_count_error"] = abs(ref - hyp), 1
         if "word_time_error" in keys:
             score.shifts = shifts = reference.shifts(system, words)
             found["word_time_error"] = float(abs(shifts).sum() / 2), len(shifts)

@@ -88,12 +88,12 @@ def _advance(state: NDArray[np.uint8], reference: Timed, system: Timed) -> NDArr
     packed = np.packbits(bits, axis=1, bitorder="little")
     *vectors, valid = (int.from_bytes(row.tobytes(), "little") for row in packed)
 
-    equal = dict.fromkeys(said := reference.words.tolist(), 0)
+    equal = dict.fromkeys(ref_words := reference.words.tolist(), 0)
     for word, mark in zip(system.words.tolist(), marks.tolist(), strict=True):
         if word in equal:
             equal[word] |= 1 << mark
     windows = _windows(reference, system.starts, marks)
-    for word, speaker, window in zip(said, reference.speakers.tolist(), windows, strict=True):
+    for word, speaker, window in zip(ref_words, reference.speakers.tolist(), windows, strict=True):
         vector = vectors[speaker]
         met = vector & window
         vector = ((vector + met) | (vector ^ met)) & valid

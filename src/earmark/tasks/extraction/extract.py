@@ -56,9 +56,9 @@ _SPAN, _WORD, _CHAR = (
 
 @dataclass(slots=True)
 class _SlotScore(Score):
-    given: Sequence[Slot] = ()
-    """The reply's slots as they were compared, and `wanted` the true ones."""
-    wanted: Sequence[Slot] = ()
+    predicted: Sequence[Slot] = ()
+    """The reply's slots as they were compared, and `gold` the true ones."""
+    gold: Sequence[Slot] = ()
 
 
 @dataclass
@@ -150,7 +150,7 @@ class Extract(Constrainable):
         return prompts.request(sample, text, self.target, schema=schema)
 
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
-        wanted = self._plain(true_slots(sample, self.target), sample)
+        gold = self._plain(true_slots(sample, self.target), sample)
         read = read_slots(replies[0].text, self._names)
         if read is None and self.rules.bracketed_slots:
             read = loose_values(replies[0].text) or None
@@ -158,28 +158,32 @@ class Extract(Constrainable):
         if intent is not None:
             read = [slot for slot in read or () if name_key(slot.name) != "intent"]
         # SLURP's scorer takes a reply's values as they are written.
-        given = self._plain(read or [], sample, fold=not self.rules.slurp_scorer)
-        given = [slot for slot in given if slot.value.lower() not in _UNFILLED or slot in wanted]
-        ours, theirs = self._compared(given, wanted, sample.language)
-        same = (Counter(ours) & Counter(theirs)).total()
+        predicted = self._plain(read or [], sample, fold=not self.rules.slurp_scorer)
+        predicted = [
+            slot for slot in predicted if slot.value.lower() not in _UNFILLED or slot in gold
+        ]
+        hyp_slots, ref_slots = self._compared(predicted, gold, sample.language)
+        same = (Counter(hyp_slots) & Counter(ref_slots)).total()
         matches = {
-            _SPAN: (same, len(given) - same, len(wanted) - same),
-            _WORD: _near_matches(ours, theirs, _word_distance),
-            _CHAR: _near_matches(ours, theirs, Levenshtein.normalized_distance),
+            _SPAN: (same, len(predicted) - same, len(gold) - same),
+            _WORD: _near_matches(hyp_slots, ref_slots, _word_distance),
+            _CHAR: _near_matches(hyp_slots, ref_slots, Levenshtein.normalized_distance),
         }
         counts = {"samples": 1.0}
         for names, numbers in matches.items():
             counts.update(zip(names, numbers, strict=True))
         if read is not None:
-            counts["entity_f1"] = self._entity_f1(given, wanted, sample.language)
+            counts["entity_f1"] = self._entity_f1(predicted, gold, sample.language)
         right = not self.intent or name_key(intent or "") == name_key(self._true_intent(sample))
         if self.intent:
             counts["intent_right"] = right
         if self.counts_exact:
-            counts["exact"] = right and read is not None and same == len(ours) == len(theirs)
-        parsed = ({"intent": [intent]} if intent else {}) | _grouped(given)
+            counts["exact"] = (
+                right and read is not None and same == len(hyp_slots) == len(ref_slots)
+            )
+        parsed = ({"intent": [intent]} if intent else {}) | _grouped(predicted)
         outcome = outcomes.outcome_of(replies[0], read is not None)
-        return _SlotScore(outcome, counts, None if read is None else parsed, ours, theirs)
+        return _SlotScore(outcome, counts, None if read is None else parsed, hyp_slots, ref_slots)
 
     def truth(self, sample: Sample) -> dict[str, list[str]]:
         intent = {"intent": [self._true_intent(sample)]} if self.intent else {}
@@ -216,15 +220,15 @@ class Extract(Constrainable):
         return plain
 
     def _compared(
-        self, given: list[Slot], wanted: list[Slot], language: str | None
+        self, predicted: list[Slot], gold: list[Slot], language: str | None
     ) -> tuple[list[Slot], list[Slot]]:
         """Both sides as SLURP's metrics see them: normalised, unless they must be official."""
         if self.rules.slurp_scorer:
-            return given, wanted
-        truths = _grouped(wanted)
+            return predicted, gold
+        truths = _grouped(gold)
         return (
-            [Slot(n, self._normalized(v, truths.get(n, ()), language)) for n, v in given],
-            [Slot(n, self._normalized(v, (), language)) for n, v in wanted],
+            [Slot(n, self._normalized(v, truths.get(n, ()), language)) for n, v in predicted],
+            [Slot(n, self._normalized(v, (), language)) for n, v in gold],
         )
 
     def _normalized(self, value: str, truths: Sequence[str], language: str | None) -> str:
@@ -232,31 +236,37 @@ class Extract(Constrainable):
         pairs = [self._normalizer.pair(truth, value, language) for truth in truths or [value]]
         return " ".join(min(pairs, key=lambda pair: Levenshtein.distance(*pair))[1]) or value
 
-    def _entity_f1(self, given: list[Slot], wanted: list[Slot], language: str | None) -> float:
-        """One clip's F1 over the sets of values, whatever their slots. Rightly none is perfect."""
-        truths = [value for _, value in wanted]
-        ours = {self._normalized(value, truths, language) for _, value in given}
-        theirs = {self._normalized(value, (), language) for value in truths}
-        return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
+    def _entity_f1(self, predicted: list[Slot], gold: list[Slot], language: str | None) -> float:
+        """One clip's F1 over the sets of values, whatever their slots. Two empty sets score 1."""
+        truths = [value for _, value in gold]
+        hyp_values = {self._normalized(value, truths, language) for _, value in predicted}
+        ref_values = {self._normalized(value, (), language) for value in truths}
+        return (
+            2 * len(hyp_values & ref_values) / (len(hyp_values) + len(ref_values))
+            if hyp_values or ref_values
+            else 1.0
+        )
 
 
 class _BySlot(Details):
     def __init__(self, keys: Collection[str]) -> None:
         self._keys = keys
-        self._wanted, self._given, self._same = Counter[str](), Counter[str](), Counter[str]()
+        self._gold, self._predicted, self._same = Counter[str](), Counter[str](), Counter[str]()
 
     def add(self, sample: Sample, replies: Sequence[Reply], score: Score) -> None:
         assert isinstance(score, _SlotScore)
-        ours, theirs = score.given, score.wanted
-        self._wanted.update(name for name, _ in theirs)
-        self._given.update(n if name_key(n) in self._keys else "(other names)" for n, _ in ours)
-        self._same.update(name for name, _ in (Counter(ours) & Counter(theirs)).elements())
+        hyp_slots, ref_slots = score.predicted, score.gold
+        self._gold.update(name for name, _ in ref_slots)
+        self._predicted.update(
+            n if name_key(n) in self._keys else "(other names)" for n, _ in hyp_slots
+        )
+        self._same.update(name for name, _ in (Counter(hyp_slots) & Counter(ref_slots)).elements())
 
     def tables(self) -> dict[str, Table]:
-        wanted, given = self._wanted, self._given
+        gold, predicted = self._gold, self._predicted
         rows = [
-            [name, wanted[name], *class_rates(self._same[name], wanted[name], given[name])]
-            for name in sorted(wanted | given, key=lambda name: (-wanted[name], name))
+            [name, gold[name], *class_rates(self._same[name], gold[name], predicted[name])]
+            for name in sorted(gold | predicted, key=lambda name: (-gold[name], name))
         ]
         note = "A value counts here only if it is exactly right, as in span F1."
         return {"slots": Table("By slot", ["slot", "values", *RATES], rows, RATES, note)}
@@ -276,19 +286,19 @@ def _grouped(slots: Sequence[Slot]) -> dict[str, list[str]]:
 
 
 def _near_matches(
-    given: Sequence[Slot], wanted: Sequence[Slot], distance: Callable[[str, str], float]
+    predicted: Sequence[Slot], gold: Sequence[Slot], distance: Callable[[str, str], float]
 ) -> tuple[float, float, float]:
-    """Each given value in turn takes the nearest unused true value of its slot.
+    """Each predicted value in turn takes the nearest unused true value of its slot.
 
     It then counts as found, and its distance counts as both extra and missed.
     """
-    unused = _grouped(wanted)
+    unused = _grouped(gold)
     found, apart = 0, 0.0
-    for name, value in given:
+    for name, value in predicted:
         if distances := [distance(truth, value) for truth in unused.get(name, ())]:
             del unused[name][distances.index(min(distances))]
             found, apart = found + 1, apart + min(distances)
-    return found, len(given) - found + apart, len(wanted) - found + apart
+    return found, len(predicted) - found + apart, len(gold) - found + apart
 
 
 def _word_distance(truth: str, value: str) -> float:

@@ -150,7 +150,7 @@ class _Grades(Details):
 
 
 def _share_right(sums: Floats) -> Floats:
-    """A grade that cannot be read is the grader's fault, so its answer is left out."""
+    """The share graded right. An unreadable grade is the grader's fault, so it is left out."""
     return divide(sums[..., 0], sums[..., 1] - sums[..., 2])
 
 

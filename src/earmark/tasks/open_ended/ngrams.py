@@ -38,11 +38,11 @@ _CHINESE = re.compile(
 
 def chrf_counts(reply: str, references: Sequence[str]) -> dict[str, float]:
     """The counts against the reference that suits the reply best."""
-    ours = [_grams("".join(reply.split()), n) for n in _CHAR_ORDERS]
+    hyp_grams = [_grams("".join(reply.split()), n) for n in _CHAR_ORDERS]
     candidates = []
     for reference in references:
         counts: list[float] = []
-        for n, given in zip(_CHAR_ORDERS, ours, strict=True):
+        for n, given in zip(_CHAR_ORDERS, hyp_grams, strict=True):
             wanted = _grams("".join(reference.split()), n)
             counts += [(wanted & given).total(), given.total() if wanted else 0, wanted.total()]
         candidates.append(tuple(counts))
@@ -66,9 +66,9 @@ def bleu_counts(reply: str, references: Sequence[str], tokenizer: str) -> dict[s
         allowed: Counter[Sequence[str]] = Counter()
         for reference in wanted:
             allowed |= _grams(reference, n)
-        ours = _grams(words, n)
-        shared.append((ours & allowed).total())
-        given.append(ours.total())
+        hyp_grams = _grams(words, n)
+        shared.append((hyp_grams & allowed).total())
+        given.append(hyp_grams.total())
     nearest = min(map(len, wanted), key=lambda length: (abs(length - len(words)), length))
     return dict(zip(BLEU_COLUMNS, (*shared, *given, nearest), strict=True))
 

@@ -84,14 +84,21 @@ class CodeSwitch(Task):
     def score(self, sample: Sample, replies: Sequence[Reply]) -> Score:
         reference, spans = self._reference(sample), self._spans(sample)
         text = scored_text(reference, replies[-1].text)
-        said = [token for span in spans for token in span.said]
-        _, heard = self._normalizer.pair(reference, text, self._rules(sample))
-        compare(spans, heard)
-        result = outcome(reference, text, said, heard, edits(said, heard), replies[-1].finish)
+        ref_tokens = [token for span in spans for token in span.ref_tokens]
+        _, hyp_tokens = self._normalizer.pair(reference, text, self._rules(sample))
+        compare(spans, hyp_tokens)
+        result = outcome(
+            reference,
+            text,
+            ref_tokens,
+            hyp_tokens,
+            edits(ref_tokens, hyp_tokens),
+            replies[-1].finish,
+        )
 
         counts: Counter[str] = Counter()
         for number, span in enumerate(spans):
-            found = {"errors": sum(span.errors), "units": len(span.said), "spans": 1}
+            found = {"errors": sum(span.errors), "units": len(span.ref_tokens), "spans": 1}
             # A loop or a refusal in another language is no translation.
             translated = span.fate == "translated" and result not in ("loop", "refusal")
             found |= {"translated": translated, "dropped": span.fate == "dropped"}
@@ -99,7 +106,7 @@ class CodeSwitch(Task):
             counts.update({f"{name}_{span.language}": count for name, count in found.items()})
             # The token on each side of a switch counts once, however much was inserted there.
             edges = {0} if number else set()
-            edges |= {len(span.said) - 1} if number < len(spans) - 1 else set()
+            edges |= {len(span.ref_tokens) - 1} if number < len(spans) - 1 else set()
             counts["switch_errors"] += sum(span.errors[edge] > 0 for edge in edges)
             counts["switch_units"] += len(edges)
         return Score(result, counts, text)
@@ -131,16 +138,16 @@ class CodeSwitch(Task):
 
     def _spans(self, sample: Sample) -> list[LanguageSpan]:
         rules, tokens = self._rules(sample), self._normalizer.tokens
-        said = tokens(self._reference(sample), rules)
-        if not said:
+        ref_tokens = tokens(self._reference(sample), rules)
+        if not ref_tokens:
             raise sample.fault("its reference has no words.")
         if not (parts := segments(sample)):
-            return by_script(said, spoken_languages(sample))
+            return by_script(ref_tokens, spoken_languages(sample))
         # Cut the tokens of the whole, so that a perfect transcript always matches them.
         marked: list[tuple[str, str]] = []
         for count, (code, _) in enumerate(parts, 1):
             end = len(tokens(" ".join(text for _, text in parts[:count]), rules))
-            marked += [(code, token) for token in said[len(marked) : end]]
+            marked += [(code, token) for token in ref_tokens[len(marked) : end]]
         runs = groupby(marked, key=lambda pair: pair[0])
         return [LanguageSpan(code, [token for _, token in run]) for code, run in runs]
 

@@ -1,4 +1,4 @@
-"""References that were corrected from the systems' own draft, and how far they lean."""
+"""References that were corrected from the systems' own draft, and the bias that this gives."""
 
 from collections.abc import Sequence
 from operator import countOf

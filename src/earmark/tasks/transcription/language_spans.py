@@ -75,7 +75,7 @@ class LanguageSpan:
 
     language: str
     """A primary code or, where the row names no language that fits, the script's name."""
-    said: list[str]
+    ref_tokens: list[str]
     errors: list[int] = field(default_factory=list)
     """For each token: its own error, and the insertions beside it."""
     right: int = 0
@@ -84,14 +84,14 @@ class LanguageSpan:
 
     @property
     def fate(self) -> Fate:
-        if (self.right + len(self.instead)) * 4 < len(self.said):
+        if (self.right + len(self.instead)) * 4 < len(self.ref_tokens):
             return "dropped"
-        lost = self.right * 2 < len(self.said)
+        lost = self.right * 2 < len(self.ref_tokens)
         return "translated" if lost and self._in_another_language() else "kept"
 
     def _in_another_language(self) -> bool:
         written = _main_script(self.instead)
-        if written != _main_script(self.said):
+        if written != _main_script(self.ref_tokens):
             return written is not None
         if self.language not in _COMMON:
             return False
@@ -118,12 +118,12 @@ def by_script(tokens: Sequence[str], languages: Sequence[str]) -> list[LanguageS
     ]
 
 
-def compare(spans: Sequence[LanguageSpan], heard: Sequence[str]) -> None:
+def compare(spans: Sequence[LanguageSpan], hyp_tokens: Sequence[str]) -> None:
     """Share the fewest edits out among the spans' tokens."""
-    places = [(span, index) for span in spans for index in range(len(span.said))]
+    places = [(span, index) for span in spans for index in range(len(span.ref_tokens))]
     for span in spans:
-        span.errors = [0] * len(span.said)
-    steps, at = align([span.said[index] for span, index in places], heard), 0
+        span.errors = [0] * len(span.ref_tokens)
+    steps, at = align([span.ref_tokens[index] for span, index in places], hyp_tokens), 0
     for right, group in groupby(steps, key=lambda step: step.op == "equal"):
         run = list(group)
         # An insertion belongs to the wrong tokens beside it, or else to the token before.

@@ -32,25 +32,25 @@ def compare(
     normalizer: Normalizer, reference: str, reply: str, language: str | None
 ) -> tuple[list[str], list[str], list[Change]]:
     """Both sides' words, and the edits. Outside English, the reply can shorten the reference."""
-    said, heard = normalizer.pair(reference, reply, language)
-    if said == heard:
-        return said, heard, []
+    ref_tokens, hyp_tokens = normalizer.pair(reference, reply, language)
+    if ref_tokens == hyp_tokens:
+        return ref_tokens, hyp_tokens, []
     if primary(language or "en") not in ("en", None):
-        said, heard = compounds.joined(said, heard)
-    return said, *compounds.merged(said, heard)
+        ref_tokens, hyp_tokens = compounds.joined(ref_tokens, hyp_tokens)
+    return ref_tokens, *compounds.merged(ref_tokens, hyp_tokens)
 
 
-def steps(said: list[str], heard: list[str], changes: list[Change]) -> list[Step]:
+def steps(ref_tokens: list[str], hyp_tokens: list[str], changes: list[Change]) -> list[Step]:
     """The alignment that has exactly these edits."""
     found: list[Step] = []
     done = 0
     for tag, at, reply_at in changes:
-        found += (Step("equal", word, word) for word in said[done:at])
+        found += (Step("equal", word, word) for word in ref_tokens[done:at])
         done = at + (tag != "insert")
         if tag == "replace":
-            found.append(Step("substitute", said[at], heard[reply_at]))
+            found.append(Step("substitute", ref_tokens[at], hyp_tokens[reply_at]))
         elif tag == "delete":
-            found.append(Step("delete", said[at], ""))
+            found.append(Step("delete", ref_tokens[at], ""))
         else:
-            found.append(Step("insert", "", heard[reply_at]))
-    return found + [Step("equal", word, word) for word in said[done:]]
+            found.append(Step("insert", "", hyp_tokens[reply_at]))
+    return found + [Step("equal", word, word) for word in ref_tokens[done:]]

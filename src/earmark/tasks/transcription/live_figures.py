@@ -56,7 +56,7 @@ class LiveFigures:
             raise InputError(f"`max_lateness` must be above 0, not {self.max_lateness:g}.")
 
     def request(self, sample: Sample) -> Live:
-        """A clip with no speech is played to its end, as if the speech ended there."""
+        """How to play the clip. One with no speech is played as if the speech ended at its end."""
         span = sample.fields.get(SPAN)
         end = span[1] if span else round(sum(clip.seconds() for clip in sample.clips), 3)
         force_after = float(self.force_after) if self.mode == "forced" else None
@@ -91,7 +91,7 @@ class LiveFigures:
         return (reply.lateness or 0.0) > self.max_lateness
 
     def counts(self, sample: Sample, reply: Reply, turn: LiveTurn) -> dict[str, float]:
-        """What never came counts as coming when the wait ran out, so that it flatters nobody."""
+        """One turn's counts. A text that never came is timed at the end of the wait."""
         unstable, words = unstable_words(reply.events)
         counts: dict[str, float] = {"unstable_words": unstable, "final_words": words}
         if not (span := sample.fields.get(SPAN)):
@@ -137,7 +137,7 @@ class LiveFigures:
 
 
 def on_references(metric: Metric) -> Metric:
-    """A row with no reference is timed, and must add no sample or group to an error rate."""
+    """The metric without the rows that have no reference, unless it is a timing."""
     if metric.name in TIMINGS:
         return metric
     top, bottom = metric.counts

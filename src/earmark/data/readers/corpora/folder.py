@@ -36,7 +36,7 @@ def read_folder(
     rows: list[Row] = []
     table = DataTable(str(folder), rows, [], folder)
     if (kinds := set(map(suffix_of, beside.values()))) in ({".stm"}, {".ctm"}):
-        _gather(table, {name: read(path, options) for name, path in beside.items()})
+        _concatenate(table, {name: read(path, options) for name, path in beside.items()})
         if options.audio and kinds == {".stm"}:
             find_by_name(table, folder)
         return table
@@ -81,7 +81,7 @@ def _classify_files(
     for path in files:
         name = name_of(path.relative_to(folder))
         if not is_recording(path):
-            if suffix_of(path) != ".tsv" or _is_whispers(path):
+            if suffix_of(path) != ".tsv" or _is_whisper_tsv(path):
                 texts[name][suffix_of(path)] = path
         elif (first := recordings.setdefault(name, path)) != path:
             if audio and is_common(first) == is_common(path):
@@ -99,12 +99,12 @@ def _classify_files(
     return recordings, in_formats(TRANSCRIPTS) or ({} if audio else results)
 
 
-def _is_whispers(path: Path) -> bool:
+def _is_whisper_tsv(path: Path) -> bool:
     with path.open("rb") as file:
         return file.readline(64).strip() == WHISPER_HEADER.encode()
 
 
-def _gather(table: DataTable, files: dict[str, DataTable]) -> None:
+def _concatenate(table: DataTable, files: dict[str, DataTable]) -> None:
     """STM and CTM files name their recordings, so a folder of them is as one long file."""
     ids = [name for file in files.values() for name in file.values("id")]
     # Some tools write one and the same name in every CTM file.

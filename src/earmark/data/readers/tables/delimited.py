@@ -100,7 +100,7 @@ def _swallowed_rows(cells: list[str], separator: str) -> bool:
 
 
 def _was_quoted(data: bytes, separator: bytes) -> bool:
-    """Whether the writer quoted cells: all are well formed, and one shows that it was meant."""
+    """Whether the writer quoted cells: all are well formed, and one needed its quotes."""
     meant, broken = data.startswith(b'"'), False
     for cell in _OPENED.finditer(data):
         if cell[1] is None:
@@ -113,7 +113,7 @@ def _was_quoted(data: bytes, separator: bytes) -> bool:
 
 
 def _separator(start: bytes, known: frozenset[str]) -> str:
-    """The one that shows the most known headers, or else the most rows of one width."""
+    """The separator that gives the most known headers, or else the most rows of one width."""
     lines = [line[:20_000] for line in start.decode(errors="ignore").split("\n", 200)]
     head = [line for line in lines[:200] if line.strip()][:HEAD]
 

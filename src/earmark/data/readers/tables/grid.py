@@ -50,7 +50,7 @@ def header_at(head: Sequence[Line], known: frozenset[str]) -> int:
 
 
 def tabulate(path: Path, lines: Iterable[Line], options: ReadOptions, padded: bool) -> DataTable:
-    """`padded` rows keep each cell in its column, so that a short one is no fault."""
+    """The table in a grid of cells. With `padded`, as in a workbook, a short row is no fault."""
     lines = iter(lines)
     if not (head := list(islice((line for line in lines if any(line[1])), HEAD))):
         return DataTable(str(path), [], [])
@@ -79,7 +79,10 @@ def tabulate(path: Path, lines: Iterable[Line], options: ReadOptions, padded: bo
 def _rows(
     path: Path, lines: Iterable[Line], header: list[str], names: list[str], padded: bool
 ) -> tuple[list[Row] | PackedRows, Sequence[int], tuple[int, InputError] | None]:
-    """The rows, their numbers, and a short line below a blank one, which may yet prove a note."""
+    """The rows, their numbers, and the error for a short line that follows a blank one.
+
+    That error is raised only if the line does not turn out to be a note below the data.
+    """
     numbers = array("I")
     short: tuple[int, InputError] | None = None
 
@@ -162,7 +165,7 @@ def _names(path: Path, header: Line) -> list[str]:
 
 
 def _width_error(path: Path, line: Line, header: list[str], first: int) -> InputError | None:
-    """Only empty columns at the end may differ from the header, and then in every row alike."""
+    """The error for a row of the wrong width. Empty cells may trail, if all rows have as many."""
     number, cells = line
     fits = not any(cells[len(header) :]) and not any(header[len(cells) :])
     if fits and len(cells) == first:

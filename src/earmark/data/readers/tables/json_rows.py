@@ -35,7 +35,7 @@ def read_json(
     results: FieldPaths | None = None,
     nested: bool = False,
 ) -> DataTable:
-    """Either layout under either name: NeMo calls its JSONL `.json`. `by_line` settles doubt.
+    """Read JSON or JSONL, whatever its suffix: NeMo calls JSONL `.json`. `by_line` breaks a tie.
 
     Unless `results` is None, the file may be a service's result, or have its text at those paths.
     With `nested`, rows hold lists of their own, so a lone line is never a list of rows.
@@ -73,7 +73,7 @@ def parse_file(path: Path, data: bytes) -> Any:
 
 
 def _flat_rows(data: bytes) -> list[Row] | None:
-    """A list of flat objects by the fast parser, where counting shows that it reads the same."""
+    """Parse a list of flat objects with orjson, or return None if `parse_json` might differ."""
     if not data.startswith(b"[") or data.count(b"[") > 1 or b'" :' in data:
         return None
     if b"0" * 19 in data.translate(_DIGITS_AS_0):  # So long a number is kept as text.

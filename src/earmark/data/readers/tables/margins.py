@@ -1,4 +1,4 @@
-"""What people write round a table's data: units below the header, totals and notes at the end."""
+"""What people write around a table's data: units below the header, totals and notes at the end."""
 
 import re
 from contextlib import suppress
@@ -10,7 +10,7 @@ from earmark.audio.folders import is_recording
 from earmark.data.columns.names import ALIASES, KNOWN, MAYBE_ID, fold, named_in
 from earmark.data.table import DataTable
 
-DEPTH = 30
+_MOST_ROWS = 30
 """The most rows of totals and notes."""
 _TOTAL = re.compile(
     r"(?:grand |sub)?(?:totals?|totale|totaal|gesamt|summe|sum|average|avg|mean|median|overall"
@@ -25,18 +25,18 @@ _UNIT = re.compile(r"[(\[]?(s|secs?|seconds|ms|min|h|hz|khz|db|%|-)[)\]]?", re.I
 
 
 def trim(table: DataTable, last_rows: str | None) -> None:
-    """Leave out the rows that are no data, and say so. Scored, they would count as errors.
+    """Leave out the rows that are not data, and say so. If scored, they would count as errors.
 
     `last_rows` is what the user says of rows at the end that could be `data` or `totals`.
     """
     if len(table.rows) < 2 or len(table.columns) < 2:
         return
-    if last_rows != "data" and (end := _end(table, last_rows)) < len(table.rows):
+    if last_rows != "data" and (end := _count_data_rows(table, last_rows)) < len(table.rows):
         first, last = table.numbers[end], table.numbers[-1]
         rows = f"row {first}" if first == last else f"rows {first} to {last}"
         table.notes.append(f"{table.file}: skipped {rows}, as totals or notes below the data.")
         table.keep(range(end))
-    if last_rows != "data" and (key := _key(table)):
+    if last_rows != "data" and (key := _id_column(table)):
         _drop_subtotals(table, key)
     units = list(table.rows[0].values())
     if len(units) > 2 and not units[0] and all(_UNIT.fullmatch(cell) for cell in units if cell):
@@ -45,7 +45,7 @@ def trim(table: DataTable, last_rows: str | None) -> None:
 
 
 def _drop_subtotals(table: DataTable, key: str) -> None:
-    """Rows inside the table that have such a word for an id, and only figures beside it."""
+    """Drop the rows inside the table that have "total" for an id, and only figures beside it."""
     labelled = (n for n, name in enumerate(table.values(key)) if "total" in name.lower())
     found = set()
     for index in labelled:
@@ -58,14 +58,14 @@ def _drop_subtotals(table: DataTable, key: str) -> None:
         table.keep(index for index in range(len(table.rows)) if index not in found)
 
 
-def _end(table: DataTable, last_rows: str | None) -> int:
+def _count_data_rows(table: DataTable, last_rows: str | None) -> int:
     """How many rows are data."""
     count = len(table.rows)
-    key = _key(table)
-    shapes = [_shape(row[key]) for row in table.rows[-2 * DEPTH :]] if key else []
+    key = _id_column(table)
+    shapes = [_id_shape(row[key]) for row in table.rows[-2 * _MOST_ROWS :]] if key else []
     unnamed = len(list(takewhile(lambda shape: shape != shapes[0], reversed(shapes))))
     if not unnamed or not shapes[0][0] or len(set(shapes[:-unnamed])) > 1:
-        key, unnamed = None, min(DEPTH, count - 1)
+        key, unnamed = None, min(_MOST_ROWS, count - 1)
     last = count - unnamed - 1
     while count - 1 > last and _is_margin(table, count - 1, last, key):
         count -= 1
@@ -95,27 +95,28 @@ def _adds_up(table: DataTable, index: int) -> bool:
     return False
 
 
-def _key(table: DataTable) -> str | None:
+def _id_column(table: DataTable) -> str | None:
     """The column that names each row, if there seems to be one."""
     if named := named_in(
         table.columns, ALIASES["id"] | MAYBE_ID | ALIASES["audio"] | {"id", "audio"}
     ):
         return named[0]
     first = table.columns[0]
-    numbered = _shape(table.rows[0][first]) == _shape("1")
+    numbered = _id_shape(table.rows[0][first]) == _id_shape("1")
     return first if numbered and fold(first) not in KNOWN else None
 
 
-def _shape(name: str) -> tuple[bool, bool, bool]:
+def _id_shape(name: str) -> tuple[bool, bool, bool]:
+    """What the ids of one table usually share: whether they exist, have spaces, have digits."""
     return bool(name), " " in name, any(map(str.isdigit, name))
 
 
 def _is_margin(table: DataTable, index: int, last: int, key: str | None) -> bool:
-    """With a `key`, the rows after `last` are known to lack an id like the others'."""
+    """Whether a row is totals or a note. With a `key`, the rows after `last` have no usual id."""
     row = table.rows[index]
     label, *rest = cells = [cell for cell in row.values() if cell] or [""]
     figures = all(map(_FIGURE.fullmatch, rest))
-    if (named := _key(table)) and not key and row[named] and row[named] != label:
+    if (named := _id_column(table)) and not key and row[named] and row[named] != label:
         return False  # It has an id like the others'.
     if figures and _TOTAL.fullmatch(label) and (rest or (key and row[key])):
         return True

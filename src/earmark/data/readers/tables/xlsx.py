@@ -92,7 +92,7 @@ class _Sheet:
         return shown(cell.value, "General" if exact else cell.number_format or "General")
 
     def check_formulas(self, formulas: Any) -> None:
-        """A formula that no spreadsheet has worked out would read as an empty cell."""
+        """Refuse a formula that has no saved value, since it would read as an empty cell."""
         formulas.reset_dimensions()
         for row in formulas.iter_rows():
             for cell in row:

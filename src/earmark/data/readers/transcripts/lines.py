@@ -24,7 +24,7 @@ _OPTIONAL = re.compile(r"\([^()\s]++\)")
 
 
 def read_transcripts(path: Path, text: str, options: ReadOptions) -> DataTable:
-    """Tell the layouts apart, because an id that is read as a word lowers every rate."""
+    """Read a file of lines in whichever layout it has. An id read as a word would lower the WER."""
     lines = [line.strip() for line in text.removesuffix("\n").split("\n")]
     filled = [line for line in lines if line and not line.startswith(";;")]
     if options.first_word == "id":
@@ -76,7 +76,10 @@ def settle_first_words(tables: list[DataTable]) -> None:
 
 
 def _were_spoken(keyed: Sequence[str], other: Sequence[str]) -> bool:
-    """A word that was spoken stays on its line, and may be misheard. An id may move, or be gone."""
+    """Whether the first words of `keyed` are speech, judging by the file that it is compared with.
+
+    A spoken word stays on its line and may be misheard, whereas an id may move or be absent.
+    """
     pairs = [(a.split(), b.split()) for a, b in zip(keyed, other, strict=False) if a and b]
     ids = {a[0] for a, _ in pairs}
     changed = [b[0] for a, b in pairs if a[0] != b[0]]

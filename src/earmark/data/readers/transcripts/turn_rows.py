@@ -53,7 +53,7 @@ def keys_of(names: tuple[str, ...]) -> Keys:
 
 
 def read_turn(row: Any, text: str | None = None, commas: bool = False) -> Segment:
-    """`text` is the key of its words, where that is not a usual one."""
+    """One turn or word. `text` is the key of its words, where that is not a usual one."""
     if not isinstance(row, dict):
         raise ValueError(f"a turn is an object with a speaker, a text or times, not {brief(row)}.")
     keys = keys_of(tuple(row))

@@ -44,7 +44,7 @@ class FieldPaths:
         return None
 
     def refuse_unused(self) -> None:
-        """A path that is mistyped must not leave some other text to be scored in its place."""
+        """Refuse a path that found nothing, or a typo would get some other text scored."""
         if self._unused:
             raise InputError(
                 f"--field {min(self._unused)} finds no text in any file. Check its spelling and "

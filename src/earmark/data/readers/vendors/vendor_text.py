@@ -31,7 +31,7 @@ class VendorResult(NamedTuple):
 
 
 def read_result(value: Any, fields: FieldPaths) -> VendorResult | None:
-    """None if the shape is unknown. Raises `ValueError` with the cause."""
+    """The transcript, or None for an unknown shape. Raises `ValueError` with the cause."""
     if (text := fields.text(value)) is not None:
         return VendorResult(text)
     value = as_object(value)
@@ -63,7 +63,7 @@ def vendor_of(value: Any) -> str | None:
 
 
 def read_failure(value: Any) -> VendorResult | None:
-    """The result of a job that failed, if this is a service's word on one."""
+    """The result of a job that failed, if the value is a service's report of one."""
     job = value.get("TranscriptionJob", value) if isinstance(value, dict) else {}
     status = str(job.get("status") or job.get("TranscriptionJobStatus")).lower()
     failed = status in _UNFINISHED or job.get("error") or job.get("err_code")
@@ -71,7 +71,7 @@ def read_failure(value: Any) -> VendorResult | None:
 
 
 def _in_order(phrases: list[Phrase], field: str) -> VendorResult:
-    """The channels of a call take turns, as they do in its reference."""
+    """Join the phrases. Those of several channels are merged by time, as a reference has them."""
     channels: dict[object, list[str]] = defaultdict(list)
     for phrase in phrases:
         if words := phrase.text.lower().split():
