@@ -229,7 +229,7 @@ def mmsu_halves(out):
     assert out.figures("accuracy by category$", ["Perception", "Reasoning"], both) == [25] * 4
     table = out.table("mmsu:")
     assert table["(chance)"]["accuracy"] == "37.5%"
-    assert table["People (published)"]["accuracy official"] == "89.7%"
+    assert table["People (published)"]["accuracy official"] == "89.72%"
 
 
 def mmsu_dimensions(out):
