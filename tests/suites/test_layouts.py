@@ -149,3 +149,37 @@ def test_a_protocol_for_another_task_is_refused(run):
             attempt()
     with pytest.raises(InputError, match=r"is for --task transcribe, .* task: choose"):
         run(MMAU, protocol="leaderboard")
+
+
+def _caveat(report):
+    return report.to_dict()["parts"][0]["caveat"]
+
+
+def test_published_figures_say_why_a_run_does_not_compare_with_them(run):
+    clean = replace(SPEECH[0], data="leaderboard/librispeech_clean")
+    usual = run(clean, normalizer="whisper-english", limit=1000)
+    assert _caveat(usual) == ""
+    assert "`normalizer` is not the suite's" in _caveat(earmark.reopen(normalizer="none"))
+    assert "do not follow --protocol paper" in _caveat(earmark.reopen(protocol="paper"))
+
+    other = run(clean, normalizer="none")
+    assert "`normalizer`" in _caveat(other)
+    assert _caveat(earmark.reopen(other.run, normalizer="whisper-english")) == ""
+
+    few = run(SPEECH[0], limit=2)
+    assert "2 samples, where they rest on 6" in _caveat(few)
+    assert "16 samples, where they rest on 48" in few.to_dict()["means"]["parts"][0]["caveat"]
+    assert _caveat(few) in few.to_markdown()
+    assert _caveat(few) in few.to_html(audio=False)
+
+    _local_copy(MMAU, Path("copy"))
+    copy = run(MMAU, sources={"mmau": "copy"})
+    assert "they follow --protocol mmau" in _caveat(copy)
+    assert "only if the data from --source mmau" in _caveat(copy)
+    official = earmark.reopen(copy.run, protocol="mmau").to_dict()["parts"][0]
+    assert "--protocol" not in official["cite"] + official["caveat"]
+
+
+@pytest.mark.parametrize("layout", [replace(FLEURS, data="fleurs/en_us"), LIBRISPEECH], ids=str)
+def test_no_suite_shows_earlier_figures_under_the_leaderboard_s_new_rules(run, layout):
+    assert not run(layout, protocol="leaderboard").to_dict()["parts"][0]["published"]

@@ -43,7 +43,9 @@ def _with_settings(part: Part, old: Part, wanted: dict[str, Any]) -> Part:
         return part
     task = make_task(part.task.kind, **settings | changes)
     task.prepare(part.samples)
-    part = replace(part, task=task)
+    before = {name: settings[name] for name in changes if name != "protocol"}
+    basis = replace(part.basis, settings={**before, **part.basis.settings})
+    part = replace(part, task=task, basis=basis)
     if task.rules.leaderboard_scorer != old.task.rules.leaderboard_scorer:
         # What was published under the leaderboard's other rules does not compare.
         means = tuple(replace(share, published={}) for share in part.means)

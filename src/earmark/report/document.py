@@ -424,6 +424,8 @@ class PartInfo(TypedDict):
     published: dict[str, dict[str, float]]
     cite: NotRequired[str]
     """Where and when the published figures appeared."""
+    caveat: NotRequired[str]
+    """Why this run does not compare with the published figures, or may not."""
     terms: NotRequired[list[MeanTerm]]
     """Only for a mean."""
     stopped: dict[str, int]

@@ -17,7 +17,7 @@ from earmark.filenames import escape_all, restore_bytes
 from earmark.runner.record import Answer, Exchange, Failure, Record, Trial
 from earmark.runner.store import Store, StoredRun, as_json, reply_from
 from earmark.systems.roles import Input, Profile
-from earmark.tasks.part import MeanShare, Part
+from earmark.tasks.part import MeanShare, Part, PublishedBasis
 from earmark.tasks.registry import stored_task
 
 FORMAT = 2
@@ -93,6 +93,7 @@ def _header(trial: Trial) -> dict[str, Any]:
         "cluster": part.cluster,
         "published": {name: dict(figures) for name, figures in part.published.items()},
         "cite": part.cite,
+        "basis": asdict(part.basis),
         "means": list(map(asdict, part.means)),
         "notes": part.notes,
         "repeat": part.repeat,
@@ -126,6 +127,7 @@ def _trial(stored: dict[str, Any], samples: Iterable[Any], systems: dict[str, Pr
         tuple(stored["notes"]),
         stored.get("repeat", 1),
         cite=stored.get("cite", ""),
+        basis=PublishedBasis(**stored.get("basis", {})),
         means=tuple(MeanShare(**share) for share in stored.get("means", ())),
     )
     trial = Trial(part, {}, systems, stored["not_applicable"], sequential=stored["sequential"])

@@ -28,7 +28,7 @@ from earmark.suites.row_groups import within_row_groups
 from earmark.suites.schema import PartSpec, Suite, Tier, Where, read_suite
 from earmark.suites.sources import Pool, Sources, merge
 from earmark.tasks.base import Task
-from earmark.tasks.part import Part
+from earmark.tasks.part import Part, PublishedBasis
 from earmark.tasks.registry import check_protocol, make_task, task_class
 
 
@@ -195,8 +195,10 @@ class _Builder:
         size = (self.tier.size or spec.size) if self.limit is None else self.limit
         samples, row_group_notes = within_row_groups(samples, self.tier.row_groups, self.seed)
         samples = take(samples, None if size == "all" else size, self.seed, strata, spec.equal)
-        # Published figures do not apply to a user's own data, or to a filtered tier.
-        comparable = not (pool.own or self.tier.where)
+        # Published figures do not apply to a user's own data, a filtered tier or later rules.
+        later_rules = task.transcription and task.rules.leaderboard_scorer
+        later_rules &= self.protocol not in spec.published_under
+        comparable = not (pool.own or self.tier.where or later_rules)
         published = spec.published if comparable else {}
         if not self.settings:  # A user's setting may take a metric away.
             _check_metrics(published, task, key / "published")
@@ -216,6 +218,21 @@ class _Builder:
             notes=tuple(dict.fromkeys(notes)),
             cite=spec.cite,
             means=tuple(means),
+            basis=self._basis(spec, task, len(pool.samples), len(samples)),
+        )
+
+    def _basis(self, spec: PartSpec, task: Task, rows: int, drawn: int) -> PublishedBasis:
+        usual = rows if spec.size == "all" else min(rows, spec.size)
+        resized = self.limit is not None or self.tier.size or self.tier.row_groups
+        return PublishedBasis(
+            usual if resized and drawn != usual else None,
+            spec.published_under,
+            {
+                name: spec.settings.get(name, getattr(type(task), name, None))
+                for name in self.settings
+                if name in task.settings()
+            },
+            self.sources.flags(spec.source_names),
         )
 
     def _pool(self, spec: PartSpec, key: Key) -> Pool:

@@ -143,6 +143,8 @@ class PartSpec:
     cluster: str | None = None
     published: dict[str, dict[str, float]] = field(default_factory=dict)
     cite: str = ""
+    published_under: list[str] = field(default_factory=lambda: ["default"])
+    """The protocols under which a run compares with `published`."""
     gives: Contribution = Contribution()
     notes: list[str] = field(default_factory=list)
 
@@ -308,6 +310,7 @@ def _check_loops(suite: Suite, chain: tuple[str, ...], key: Key) -> None:
 
 def _check_part(spec: PartSpec, suite: Suite, key: Key) -> None:
     _known(spec.source_names, suite.sources, "source", key / "sources")
+    _known(spec.published_under, PROTOCOLS, "protocol", key / "published_under")
     _known(spec.conditions.noise, [*suite.sources, WHITE], "source", key / "conditions" / "noise")
     try:
         noisy = uses_noise(spec.conditions.names) or spec.conditions.snr

@@ -65,6 +65,11 @@ class Sources:
     def supplied(self, name: str) -> bool:
         return name in self._given
 
+    def flags(self, names: Sequence[str]) -> list[str]:
+        """The user's flags that change what these sources hold, which the suite has itself."""
+        own = [name for name in names if not self._sources[name].needs]
+        return [f"--source {name}" for name in own if name in self._given]
+
     def lacking(self, name: str) -> str | None:
         """What the user must do before this source can be read, if anything."""
         source = self._sources[name]

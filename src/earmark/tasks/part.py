@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from earmark.audio.clip import Clean, Condition
 from earmark.data.sample import Sample
@@ -25,6 +26,20 @@ class MeanShare:
     """How many terms all the part's rows would give. A small sample may lack some."""
     published: Mapping[str, float]
     cite: str
+
+
+@dataclass(frozen=True, slots=True)
+class PublishedBasis:
+    """What a part's published figures assume, where a run may depart from it."""
+
+    samples: int | None = None
+    """The size of the suite's own draw, if the run has another."""
+    protocols: Sequence[str] = ()
+    """Those under which they compare. Empty where that is not known."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The suite's value of each setting of the task that the user gave."""
+    unchecked: Sequence[str] = ()
+    """The flags that brought data which earmark cannot tell from the suite's own."""
 
 
 @dataclass
@@ -51,6 +66,7 @@ class Part:
     cite: str = ""
     """Where and when the `published` figures appeared."""
     means: tuple[MeanShare, ...] = ()
+    basis: PublishedBasis = field(default_factory=PublishedBasis)
 
     @property
     def metrics(self) -> tuple[Metric, ...]:

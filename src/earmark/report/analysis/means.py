@@ -10,6 +10,7 @@ import numpy as np
 from earmark.data.samples import values
 from earmark.report.analysis.entries import as_figure, comparison, only_for
 from earmark.report.analysis.part import Analysis
+from earmark.report.analysis.published import caveat
 from earmark.report.decision.criteria import metric_info
 from earmark.report.document import Cell, Comparison, Means, MeanTerm, PartInfo, Result
 from earmark.report.result.evidence import TermEvidence, pack_terms
@@ -97,6 +98,7 @@ class _Mean:
             not_applicable={},
             published={name: {self.metric.name: value} for name, value in published.items()},
             cite=self.share.cite if published else "",
+            caveat=caveat([a.part for a in self.analyses], self.conditions[0]) if published else "",
             stopped={},
             evidence=pack_terms(map(self._evidence, self.pieces)),
             terms=[

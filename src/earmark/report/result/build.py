@@ -17,6 +17,7 @@ from earmark.report.analysis.disagreement import disagreement, drift
 from earmark.report.analysis.live import add_live, live_notes
 from earmark.report.analysis.means import means_of
 from earmark.report.analysis.part import Analysis
+from earmark.report.analysis.published import caveat
 from earmark.report.analysis.robustness import cliff_comparisons, robustness
 from earmark.report.analysis.suspects import suspects
 from earmark.report.decision.criteria import Criteria, metric_info
@@ -167,17 +168,19 @@ def _part(analysis: Analysis, first: str = "") -> PartInfo:
     unasked: dict[str, int] = defaultdict(int)
     for (system, _), sheet in analysis.sheets.items():
         unasked[system] += int((~sheet.asked).sum())
+    conditions = sorted((c.name for c in part.conditions), key=lambda name: name != first)
     return PartInfo(
         name=part.name,
         task=part.task.kind,
         samples=len(part.samples),
         hours=_hours(analysis),
-        conditions=sorted((c.name for c in part.conditions), key=lambda name: name != first),
+        conditions=conditions,
         metrics=list(map(metric_info, analysis.metrics)),
         ranks=part.task.ranks,
         not_applicable=analysis.trial.not_applicable,
         published={name: dict(figures) for name, figures in part.published.items()},
         cite=part.cite,
+        caveat=caveat([part], conditions[0]) if part.published else "",
         stopped={system: number for system, number in unasked.items() if number},
     )
 

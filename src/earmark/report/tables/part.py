@@ -139,8 +139,11 @@ class PartView:
 
     @property
     def citation(self) -> str:
-        cite = self.part.get("cite") if self.part["published"] else None
-        return f"Published figures are not ranked. They are from {cite}." if cite else ""
+        cite, caveat = self.part.get("cite"), self.part.get("caveat")
+        if not (self.part["published"] and (cite or caveat)):
+            return ""
+        sentences = ["Published figures are not ranked.", cite and f"They are from {cite}.", caveat]
+        return " ".join(filter(None, sentences))
 
     @property
     def direction(self) -> str:
