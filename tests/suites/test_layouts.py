@@ -1,5 +1,6 @@
 """Every suite in the table runs end to end against a hub that has files in its layout."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import pytest
 import earmark
 from earmark.errors import InputError
 from earmark.suites.build import build
-from earmark.suites.catalog import is_suite
+from earmark.suites.catalog import datasheet, is_suite, locate, names
+from earmark.suites.schema import read_suite
 from tests.support.benchmarks import Scripted
 from tests.support.hub import Hub, HubSet, parquet
 from tests.support.layouts import clip, sentence, serve, shard
@@ -183,3 +185,40 @@ def test_published_figures_say_why_a_run_does_not_compare_with_them(run):
 @pytest.mark.parametrize("layout", [replace(FLEURS, data="fleurs/en_us"), LIBRISPEECH], ids=str)
 def test_no_suite_shows_earlier_figures_under_the_leaderboard_s_new_rules(run, layout):
     assert not run(layout, protocol="leaderboard").to_dict()["parts"][0]["published"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "renamed", "options"),
+    [
+        (FLEURS, "raw_transcription", {"columns": {"text": "other"}}),
+        (FLEURS, "raw_transcription", {"columns": {"raw_transcription": "other"}}),
+        (FLEURS, "raw_transcription", {"settings": {"target": "other"}}),
+        (MMAU, "choices", {"columns": {"options": "other"}}),
+        (MMAU, "context", {"columns": {"audio": "other"}}),
+    ],
+    ids=str,
+)
+def test_a_renamed_column_can_be_named(run, layout, renamed, options):
+    figures = next(iter(run(layout, renamed, limit=2, **options).results))["metrics"]
+    name = next(iter(figures))
+    assert figures[name]["value"] == layout.perfect[name]
+
+
+def test_a_column_that_no_source_has_is_refused(run):
+    with pytest.raises(InputError, match="--column text=nope: no source has a column 'nope'"):
+        run(FLEURS, columns={"text": "nope"}, dry_run=True)
+
+
+@pytest.mark.parametrize("suite", names())
+def test_a_datasheet_names_the_sources(suite):
+    [sentence] = re.findall(r"The names? for `--source`[^.]+", datasheet(suite))
+    assert set(re.findall(r"`(\w[\w-]*)`", sentence)) == set(read_suite(locate(suite)[0]).sources)
+
+
+@pytest.mark.parametrize(
+    ("parts", "mean"), [("de_en,en_zh-CN", "average"), ("de_en,fr_en", "into-english")]
+)
+def test_any_directions_of_covost_have_one_mean_and_conclude_in_bleu(run, parts, mean):
+    result = run(replace(COVOST, data=f"covost2/{parts}"), limit=2).to_dict()
+    assert [part["name"].split()[0] for part in result["means"]["parts"]] == [mean]
+    assert {part["metrics"][0]["name"] for part in result["parts"]} == {"bleu"}

@@ -25,7 +25,7 @@ from earmark.tasks.registry import check_protocol, make_task, task_class
 
 _HERE = Path()
 _CONDITIONS = ("conditions", "snr", "telephone", "reverb", "packet_loss")
-_NOT_FOR_SUITES = ("task", "target", "columns", "language", "channel", "replies", "field", "assume")
+_NOT_FOR_SUITES = ("task", "target", "language", "channel", "replies", "field", "assume")
 
 
 def make_parts(
@@ -215,6 +215,7 @@ def _suite_parts(suite: str | Path, options: PartOptions) -> list[Part]:
         protocol=options.get("protocol", "default"),
         tier=options.get("tier"),
         sources={name: str(path) for name, path in options.get("sources", {}).items()},
+        columns=options.get("columns", {}),
         settings=task_settings(options, notes),
         conditions=_conditions(options, noise),
         noise=noise,

@@ -24,6 +24,7 @@ from earmark.settings import Key
 from earmark.suites.catalog import locate
 from earmark.suites.columns import find, keep
 from earmark.suites.means import check_directions, mean_shares
+from earmark.suites.renames import Renames
 from earmark.suites.row_groups import within_row_groups
 from earmark.suites.schema import PartSpec, Suite, Tier, Where, read_suite
 from earmark.suites.sources import Pool, Sources, merge
@@ -40,6 +41,7 @@ def build(
     protocol: str = "default",
     tier: str | None = None,
     sources: Mapping[str, str] = {},
+    columns: Mapping[str, str] = {},
     settings: Mapping[str, Any] = {},
     conditions: tuple[Condition, ...] | None = None,
     noise: Sequence[Clip] | None = None,
@@ -67,7 +69,10 @@ def build(
         )
 
     specs = {n: _with_lists(p, path.parent, encoding, key / "parts" / n) for n, p in specs.items()}
-    data = Sources(suite, path, sources, seed, encoding, dry_run)
+    truths = [p.settings.get("target", task_class(p.task).target) for p in specs.values()]
+    target = settings.get("target")
+    renames = Renames(columns, target if isinstance(target, str) else None, truths)
+    data = Sources(suite, path, sources, seed, encoding, dry_run, renames)
     builder = _Builder(suite, data, level, limit, seed, protocol, settings, conditions, noise)
     parts, lacking = [], {}
     for name, spec in specs.items():
@@ -80,6 +85,7 @@ def build(
     if not parts:
         under = f"with --tier {tier}" if tier else "yet"
         raise InputError(f"{name_or_path} cannot run {under}. {next(iter(lacking.values()))}")
+    renames.check_used()
     check_directions(parts, key / "means")
     parts[-1].notes += tuple(f"{path.stem}/{n} was not run. {need}" for n, need in lacking.items())
     return parts

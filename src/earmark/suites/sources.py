@@ -25,6 +25,7 @@ from earmark.errors import InputError, suggest
 from earmark.hashing import draw
 from earmark.settings import Key
 from earmark.suites.columns import derive, find, keep
+from earmark.suites.renames import Renames
 from earmark.suites.schema import Join, Source, Suite, Where
 from earmark.text.language import canonical
 
@@ -50,6 +51,7 @@ class Sources:
         seed: int,
         encoding: str | None = None,
         dry_run: bool = False,
+        renames: Renames | None = None,
     ) -> None:
         for name in given:
             if name not in suite.sources:
@@ -57,7 +59,7 @@ class Sources:
                     f"--source: {path.stem} has no source {name!r}. {suggest(name, suite.sources)}"
                 )
         self._sources, self._path, self._given, self._seed = suite.sources, path, given, seed
-        self._dry_run = dry_run
+        self._dry_run, self._renames = dry_run, renames or Renames()
         self._reading = ReadOptions(encoding=encoding)
         self._repos: dict[str, Repo | None] = {}
         self._pools: dict[tuple[str, str | None, str | None], Pool] = {}
@@ -68,7 +70,8 @@ class Sources:
     def flags(self, names: Sequence[str]) -> list[str]:
         """The user's flags that change what these sources hold, which the suite has itself."""
         own = [name for name in names if not self._sources[name].needs]
-        return [f"--source {name}" for name in own if name in self._given]
+        flags = [f"--source {name}" for name in own if name in self._given]
+        return flags + [f"--column {name}" for name in self._renames.columns]
 
     def lacking(self, name: str) -> str | None:
         """What the user must do before this source can be read, if anything."""
@@ -99,16 +102,21 @@ class Sources:
     def _pool(self, name: str, config: str | None, split: str | None) -> Pool:
         if (name, config, split) not in self._pools:
             source, key = self._sources[name], Key(str(self._path)) / "sources" / name
+            source = self._renames.with_audio(source)
             try:
                 if (repo := self._repo(name)) and source.channel is not None:
                     raise InputError("`channel` cannot be taken from data in the hub's layout.")
-                pool = self._table(name) if repo is None else _split(repo, source, config, split)
+                pool = (
+                    self._table(name, source)
+                    if repo is None
+                    else _split(repo, source, config, split)
+                )
             except InputError as error:
                 place = Key(f"--source {name}") if name in self._given else key
                 raise place.fault(str(error)) from error
             if pool.own:
                 pool.notes.append(f"Data: {self._given[name]}, in place of the suite's {name}.")
-            self._apply_rules(pool, source, key)
+            self._apply_rules(pool, self._renames.apply(pool.samples, source, key), key)
             self._pools[name, config, split] = pool
         return self._pools[name, config, split]
 
@@ -141,8 +149,8 @@ class Sources:
             return str(Path(self._given[name]).expanduser())
         return str(self._path.parent / Path(self._sources[name].path or "").expanduser())
 
-    def _table(self, name: str) -> Pool:
-        source, place = self._sources[name], self._location(name)
+    def _table(self, name: str, source: Source) -> Pool:
+        place = self._location(name)
         own = name in self._given and not source.needs
         if source.audio_in or len(source.audio) > 1:
             return replace(self._rows_with_clips(source, Path(place)), own=own)
@@ -151,7 +159,8 @@ class Sources:
         if place.startswith("hf:"):
             dataset = load_hub(place, dry_run=self._dry_run)
         else:
-            columns = {"audio": source.audio[0]} if source.audio and not own else None
+            named = not own or "audio" in self._renames.columns
+            columns = {"audio": source.audio[0]} if source.audio and named else None
             dataset = load(place, columns=columns, channel=source.channel, options=self._reading)
         return Pool(list(dataset.samples), dataset.notes, own)
 
@@ -194,7 +203,11 @@ class Sources:
             pool.notes += other.notes
         for ours, theirs in source.columns.items():
             settled = own and any(ours in sample.fields for sample in samples)
-            if not settled and (found := find(samples, theirs, key / "columns" / ours, own)):
+            try:
+                found = None if settled else find(samples, theirs, key / "columns" / ours, own)
+            except InputError as error:
+                raise InputError(f"{error} If it was renamed, give --column {ours}=NAME.") from None
+            if found:
                 for sample in samples:
                     sample.fields[ours] = sample.fields.get(found)
         derive(samples, source.derive, key / "derive", own)

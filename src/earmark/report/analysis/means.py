@@ -40,13 +40,18 @@ class _Piece:
 
 
 def means_of(analyses: Sequence[Analysis]) -> Means | None:
-    """Each mean that has two terms or more."""
+    """Each mean that has two terms or more. A partial one that repeats another is left out."""
     pieces: dict[str, list[_Piece]] = defaultdict(list)
     for analysis in analyses:
         for share in analysis.part.means:
             pieces[share.mean] += _pieces(analysis, share)
     found = Means(results=[], comparisons=[], parts=[])
+    seen = []
     for mean in (_Mean(own) for own in pieces.values() if len(own) > 1):
+        terms = [(p.analysis.part.name, p.slice, p.metric.name) for p in mean.pieces]
+        if terms in seen and mean.name != mean.share.mean:
+            continue
+        seen.append(terms)
         for condition in mean.conditions:
             tests = list(mean.comparisons(condition))
             found["comparisons"] += tests

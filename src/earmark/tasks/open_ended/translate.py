@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import regex
 
@@ -32,6 +32,7 @@ class Translate(Task):
 
     into: str | None = None
     """The references' language. Without it English, or Chinese or Japanese by their script."""
+    rank_by: Literal["chrf", "bleu"] = "chrf"
 
     def prepare(self, samples: Sequence[Sample]) -> None:
         text = ""
@@ -51,10 +52,9 @@ class Translate(Task):
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        return (
-            Metric("chrf", ngrams.CHRF_COLUMNS, ngrams.chrf, "higher"),
-            Metric("bleu", ngrams.BLEU_COLUMNS, ngrams.bleu, "higher"),
-        )
+        chrf = Metric("chrf", ngrams.CHRF_COLUMNS, ngrams.chrf, "higher")
+        bleu = Metric("bleu", ngrams.BLEU_COLUMNS, ngrams.bleu, "higher")
+        return (bleu, chrf) if self.rank_by == "bleu" else (chrf, bleu)
 
     def ask(self, sample: Sample, replies: Sequence[Reply]) -> Request | None:
         if replies:
