@@ -18,7 +18,7 @@ FILES = (
     "config.json", "generation_config.json", "tokenizer.json", "vocab.json", "merges.txt",
     "added_tokens.json", "model.safetensors*", "model-*.safetensors", "model.bin", "vocabulary.*",
 )  # fmt: skip
-_FORMAT = 3
+_FORMAT = 4
 """Raise it when `convert` writes something else, so that older copies are not used."""
 
 

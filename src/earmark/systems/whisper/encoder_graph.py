@@ -104,7 +104,10 @@ class _Graph:
 
     def linear(self, states: _Quantized, name: str) -> str:
         matrix = self._weights[f"{name}.weight"].astype(np.float32)
-        steps = np.maximum(np.abs(matrix).max(axis=1) / 127, 1e-12)
+        # A CPU without VNNI adds the products of two neighbouring weights in 16 bits. So their
+        # sum must fit in 8 bits too, or the result would be clipped there.
+        reach = np.abs(np.hstack([matrix, matrix[:, ::2] + matrix[:, 1::2]])).max(axis=1)
+        steps = np.maximum(reach / 127, 1e-12)
         product = self.add(
             "MatMulIntegerToFloat",
             *(states.values, self.constant(np.rint(matrix.T / steps), np.int8)),
