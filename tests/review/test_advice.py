@@ -58,7 +58,7 @@ def test_few_spots_get_no_p_and_untold_ones_no_call_for_more_recordings(capsys):
     review = earmark.review_spots(stored(calls(4)))
     for spot in review.spots:
         review.save(spot.id, "?")
-    assert "No spot could be told" in review.result().verdict
+    assert 'Every answer is "cannot tell"' in review.result().verdict
     assert "like the rest" not in str(review.result().to_dict()["notes"])
     by_sheet(review, "A", "")
     assert main(["review", "--answers", "a.csv"]) == 0

@@ -20,9 +20,9 @@ SHARE = ratio("share", "part", "whole", "higher")
 
 
 def tally(truth: Sequence[str], predicted: Sequence[str | None]) -> dict[str, float]:
-    """One pair's `COLUMNS`. It weighs one, shared among its raters and among its verdicts.
+    """One pair's `COLUMNS`. The pair has a weight of one, shared among its raters and verdicts.
 
-    None is a verdict that could not be read, which agrees with nobody.
+    None in `predicted` is a verdict that could not be read, which agrees with nobody.
     """
     if not truth:
         return {}
@@ -36,7 +36,7 @@ def tally(truth: Sequence[str], predicted: Sequence[str | None]) -> dict[str, fl
 def tally_raters(labels: Sequence[str]) -> dict[str, float]:
     """One pair's `COLUMNS` for each rater against every other, or none if it has a single rater.
 
-    The two sides then have the same habits, so `kappa` of these counts is Fleiss's.
+    Both sides then have the same label shares, so `kappa` of these counts is Fleiss's.
     """
     if len(labels) < 2:
         return {}
@@ -50,7 +50,7 @@ def accuracy(name: str = "accuracy", prefix: str = "") -> Metric:
 
 
 def kappa(name: str = "kappa", prefix: str = "") -> Metric:
-    """Cohen's kappa: agreement beyond what the two sides' habits alone would give."""
+    """Cohen's kappa: agreement beyond what chance would give, from each side's label shares."""
     counts = tuple(prefix + column for column in COLUMNS)
     return Metric(name, counts, _kappa, "higher", (-1.0, 1.0), "number")
 

@@ -31,7 +31,7 @@ class Assistant(Composite):
 
 
 def check(name: str, system: AnySystem, prompts: Sequence[Sample]) -> None:
-    """Refuse a system that cannot speak, or that some prompt is of no use to."""
+    """Raise `InputError` if the system cannot speak, or a prompt lacks what it needs."""
     if isinstance(system, ColumnSystem):
         raise InputError(f"--assistant {name}: a column of audio files is given with --replies.")
     if not system.speaks:
@@ -57,13 +57,13 @@ def check(name: str, system: AnySystem, prompts: Sequence[Sample]) -> None:
 
 
 def notes(systems: Mapping[str, AnySystem], prompts: Sequence[Sample]) -> Iterator[str]:
-    """Where the assistants were not given the same job."""
+    """Notes on the assistants that were not given the same input as the others."""
     voices = [name for name, system in systems.items() if system.recites]
     others = [name for name in systems if name not in voices]
     if voices and others:
         yield (
             f"{listed(voices)} can only read a text aloud, so the judge is told that each prompt "
-            f"asks for that. {listed(others)} got the same prompts, with no such order."
+            f"asks for that. {listed(others)} got the same prompts, but no such instruction."
         )
     deaf = [name for name in others if _takes_only_text(systems[name])]
     if deaf and any(prompt.clips for prompt in prompts):

@@ -89,6 +89,19 @@ class Blueprint(Composite):
         return Reply(json.dumps(blueprint, ensure_ascii=False))
 
 
+async def measure_pair(
+    request: Request, prompt: Blueprint, replies: Blueprint, call: Call
+) -> list[Any]:
+    """The blueprint of each clip of a pair: the prompt if it is spoken, and then both replies."""
+    clips = request.clips
+    blueprints = [*[prompt] * len(clips[:-2]), *[replies] * len(clips[-2:])]
+    measured = await gather_replies(
+        call(blueprint, clip_request(clip, request.language))
+        for blueprint, clip in zip(blueprints, clips, strict=True)
+    )
+    return [json.loads(reply.text) for reply in measured]
+
+
 def _request_for(name: str, extractor: AnySystem, request: Request) -> Request:
     (clip,) = request.clips
     if name == "transcript":

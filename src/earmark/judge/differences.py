@@ -1,4 +1,4 @@
-"""How one clip differs from another, in words. A small model reads these, and misreads numbers."""
+"""How one clip differs from another, in words, because a small model misreads numbers."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -9,7 +9,7 @@ from earmark.judge.rubric import quoted
 
 _LONGEST_NAME = 40
 _MOST_MEASURES = 2
-"""A longer list of differences in delivery made a small model's choices worse."""
+"""The most differences in delivery to list. More made a small model's choices worse."""
 
 Fields = Mapping[str, Any]
 """A clip's blueprint."""
@@ -22,7 +22,7 @@ class _Measure:
     more: str
     less: str
     least: float
-    """The smallest gap that is worth a word. Three times as much is "much"."""
+    """The smallest gap that is mentioned. Three times this gap is "much"."""
     scale: Callable[[float], float] = float
 
     def compare(self, clip: Fields, other: Fields) -> str | None:

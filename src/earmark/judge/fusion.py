@@ -15,10 +15,11 @@ WINNERS = ("1", "2")
 
 
 def fuse(content: str, voice_quality: str, paralinguistics: str, rule: str = "speakbench") -> str:
-    """The overall label: `"1"`, `"2"`, `"both_good"` or `"both_bad"`, as each dimension is.
+    """The overall label, from the label of each dimension.
 
-    `rule` is `speakbench` (content first), `s2s-arena` (content and delivery must both be
-    acceptable) or `majority`.
+    A label is `"1"`, `"2"`, `"both_good"` or `"both_bad"`. `rule` is `speakbench` (content first),
+    `s2s-arena` (content and delivery must both be acceptable) or `majority`. Raises `InputError`
+    for an unknown label or rule.
     """
     check_rule(rule)
     for name, label in zip(DIMENSIONS, (content, voice_quality, paralinguistics), strict=True):
@@ -38,7 +39,7 @@ def swapped(label: str) -> str:
 
 
 def question_key(name: str, question: str) -> str:
-    """The key of a figure or a table: `accuracy` for overall, and else as `accuracy_content`."""
+    """The key of a figure for one question: `accuracy` for overall, or `accuracy_content`."""
     return name if question == "overall" else f"{name}_{question}"
 
 

@@ -1,11 +1,10 @@
 """A judge is a chat system. It hears the clips, or else reads a blueprint in place of each."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from earmark.errors import InputError, suggest
-from earmark.judge.blueprint import Blueprint, clip_request
+from earmark.judge.blueprint import Blueprint, measure_pair
 from earmark.judge.rubric import legend, quoted
 from earmark.judge.short_judge import ShortJudge
 from earmark.protocols import protocol_named
@@ -16,7 +15,6 @@ from earmark.systems.base import (
     Reply,
     Request,
     System,
-    gather_replies,
     with_clips,
 )
 
@@ -36,13 +34,7 @@ class Reader(Composite):
         return (self.replies, self.prompt, self.chat)
 
     async def compose(self, request: Request, call: Call) -> Reply:
-        clips = request.clips
-        blueprints = [*[self.prompt] * len(clips[:-2]), *[self.replies] * len(clips[-2:])]
-        measured = await gather_replies(
-            call(b, clip_request(c, request.language))
-            for b, c in zip(blueprints, clips, strict=True)
-        )
-        lines = (quoted(json.loads(reply.text)) for reply in measured)
+        lines = map(quoted, await measure_pair(request, self.prompt, self.replies, call))
         request = with_clips(request, lambda _: next(lines))
         told = legend(self.replies.fields, self.replies.meanings)
         instructions = f"{request.instructions or ''}\n\n{told}".strip()
@@ -58,7 +50,10 @@ def make_judges(
     ablate: Sequence[str] = (),
     protocol: str = "default",
 ) -> dict[str, AnySystem]:
-    """Each kind of judge over each chat system, and TRACE without each field in `ablate`."""
+    """Each kind of judge over each chat system, and TRACE without each field in `ablate`.
+
+    The keys are names such as `trace(SYSTEM)`. Raises `InputError` if a system cannot judge so.
+    """
     words = blueprint.only(["transcript"])
     prompt = words if protocol_named(protocol).prompt_as_words else blueprint
     views = {"trace": (blueprint, prompt), "transcript": (words, words)}

@@ -27,7 +27,10 @@ ClipsByAssistant = Mapping[str, Mapping[str, Clip]]
 
 
 def load_pairs(data: str | Path, replies: Replies) -> Dataset:
-    """The pairs in a file or, with `replies`, those that can be made from a set of prompts."""
+    """The pairs in a file or, with `replies`, those that can be made from a set of prompts.
+
+    Raises `InputError` if the data cannot be read, or no prompt has two replies.
+    """
     if not replies:
         return read_pairs(data)
     if len(replies) < 2:
@@ -117,7 +120,7 @@ def _replies(prompts: Sequence[Sample], place: str, manifest: str | Path) -> dic
 
 
 def _in_folder(prompts: Sequence[Sample], folder: Path) -> dict[str, Clip]:
-    """A reply is named after its prompt's id or, if that is the prompt's alone, its file."""
+    """Each prompt's reply, named after the prompt's id or else after its audio file."""
     files = defaultdict(list)
     for path in filter(is_recording, walk(folder)):
         files[_plain(path.relative_to(folder).with_suffix("").as_posix())].append(path)

@@ -98,7 +98,7 @@ def swap_replies(pair: Sample) -> Sample:
 
 
 def normalize_pair(sample: Sample) -> None:
-    """Check a pair from any source, and put its fields in the form that the judge expects."""
+    """Put a pair's fields in the form that the judge expects. Raises `InputError` if invalid."""
     fields = sample.fields
     if len(sample.clips) not in (0, 2, 3):  # A stored run's samples have none.
         raise sample.fault("a pair needs two spoken replies. `earmark judge` reads such data.")
@@ -137,12 +137,12 @@ def add_hashes(samples: Sequence[Sample]) -> None:
 
 
 def prompt_hash(spoken: Sequence[Clip], sample: Sample) -> str:
-    """Of a prompt's audio, or of its text if it has none."""
+    """A hash of a prompt's audio, or of its text if it has no audio."""
     return digest([clip.digest() for clip in spoken] or sample.fields["prompt_text"])[:16]
 
 
 def audio_hash(sample: Sample) -> str:
-    """Ties labels to the sound that they were given for."""
+    """A hash of all a pair's clips, which ties its labels to the audio that was heard."""
     return digest([clip.digest() for clip in sample.clips])[:16]
 
 

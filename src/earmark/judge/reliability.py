@@ -29,7 +29,7 @@ class JudgedPair:
 
     @property
     def read(self) -> list[Verdict]:
-        """All the verdicts or none, since one order alone would let position bias back in."""
+        """Every order's verdict, or none if one is unreadable, since one has position bias."""
         read = [verdict for verdict in self.verdicts if verdict]
         return read if len(read) == len(self.verdicts) else []
 
@@ -69,6 +69,7 @@ def _length_wins(sample: Sample, labels: Sequence[str]) -> tuple[float, float]:
 
 
 def findings(judged: Sequence[JudgedPair]) -> Iterator[str]:
+    """Sentences on unreadable verdicts, on biases, and on agreement with the raters."""
     read = [pair for pair in judged if pair.read]
     if len(read) < len(judged):
         yield (
@@ -164,6 +165,7 @@ def _share(bias: float) -> str:
 
 
 def tables(judged: Sequence[JudgedPair], rule: str) -> dict[str, Table]:
+    """The confusions with people, the accuracy of each rule, and which dimensions decide."""
     found: dict[str, Table] = {}
     for question in QUESTIONS:
         if rated := [pair for pair in judged if human_labels(pair.sample, question)]:

@@ -82,7 +82,10 @@ def legend(fields: Iterable[str], meanings: Mapping[str, str] | None = None) -> 
 
 
 def quoted(value: Any) -> str:
-    """One line of JSON that can close no quote, start no line and spell no chat template's tag."""
+    """The value as one line of JSON, escaped so that it cannot pose as part of the prompt.
+
+    It cannot close a quote, start a line or spell a chat template's tag.
+    """
     line = json.dumps(value, ensure_ascii=False)
     return re.sub("[<>\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line)
 
@@ -104,7 +107,7 @@ class Verdict:
 
 
 def read_verdict(reply: str, rule: str) -> Verdict | None:
-    """None unless the reply gives a valid label for every dimension."""
+    """The verdict in a judge's reply, or None unless every dimension has a valid label."""
     found = read_json(reply)
     if isinstance(found, list) and len(found) == 1:
         found = found[0]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from earmark.judge import differences
-from earmark.judge.blueprint import Blueprint, clip_request
+from earmark.judge.blueprint import Blueprint, measure_pair
 from earmark.judge.differences import Fields
 from earmark.judge.rubric import quoted
 from earmark.systems.base import AnySystem, Call, Composite, Message, Reply, Request, gather_replies
@@ -72,13 +72,7 @@ class ShortJudge(Composite):
         return (self.replies, self.prompt, self.chat)
 
     async def compose(self, request: Request, call: Call) -> Reply:
-        clips = request.clips
-        blueprints = [*[self.prompt] * len(clips[:-2]), self.replies, self.replies]
-        measured = await gather_replies(
-            call(b, clip_request(c, request.language))
-            for b, c in zip(blueprints, clips, strict=True)
-        )
-        *spoken, first, second = (json.loads(reply.text) for reply in measured)
+        *spoken, first, second = await measure_pair(request, self.prompt, self.replies, call)
         prompt = spoken[0] if spoken else {"transcript": request.row["prompt_text"]}
         if _same_words(first, second, request.language):
             second["transcript"] = first["transcript"]

@@ -68,7 +68,7 @@ class Duel:
 
 
 class Standing:
-    """The assistants on one question. Each of its results is worked out once, when it is wanted."""
+    """The assistants' ranking and head-to-head tests on one question, each computed once."""
 
     def __init__(self, matches: Sequence[Match], seed: int) -> None:
         self.matches = matches
@@ -181,7 +181,7 @@ def ranking(matches: Sequence[Match], title: str, seed: int) -> Table:
 
 
 def forfeit(pair: Sample, first_spoke: bool, second_spoke: bool) -> list[Match]:
-    """A reply without sound is acceptable in no dimension, which takes no judge to say."""
+    """The matches of a pair in which a reply has no sound. That reply loses without a judge."""
     label = "1" if first_spoke else "2" if second_spoke else "both_bad"
     return [replace(match, rated=not match.won) for match in _sides(pair, [label])]
 

@@ -165,7 +165,7 @@ class Agreement(Task):
 
 
 class Verdicts(Details):
-    """Keeps each pair's labels, since rankings resample them by prompt. It keeps no prose."""
+    """Keeps each pair's labels, without the reasons, so that rankings can resample them."""
 
     def __init__(self, rule: str, seed: int) -> None:
         self._rule, self._seed = rule, seed
@@ -184,7 +184,7 @@ class Verdicts(Details):
         self._judged.append(reliability.JudgedPair(pair, verdicts))
 
     def with_repeats(self, later: Sequence["Verdicts"]) -> "Verdicts":
-        """Its tests resample whole prompts, so every repeat can count."""
+        """All the repeats' verdicts together. That is sound because whole prompts are resampled."""
         whole = Verdicts(self._rule, self._seed)
         whole._judged = [pair for verdicts in (self, *later) for pair in verdicts._judged]
         return whole

@@ -1,1 +1,1 @@
-"""The result object, and the formats that are drawn from it."""
+"""The result of a run: its figures, the decision, the verdict, the output formats and the gate."""

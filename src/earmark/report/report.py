@@ -23,6 +23,10 @@ class Report:
         analyses: Callable[[], Sequence[Analysis]] | None = None,
         with_audio: Callable[[Trial], Part | None] = lambda trial: trial.part,
     ) -> None:
+        """`analyses` scores the run again when items or the page need it.
+
+        `with_audio` finds a trial's part with its clips, which a stored run does not keep.
+        """
         self._with_audio = with_audio
         self._document = document
         self._analyse = analyses
@@ -49,6 +53,7 @@ class Report:
 
     @property
     def calls(self) -> dict[str, Any]:
+        """How many requests were `made`, and how many replies were `reused` from the store."""
         return self._document["calls"]
 
     @property
@@ -77,6 +82,7 @@ class Report:
         return document
 
     def to_json(self) -> str:
+        """The text that `--json` prints."""
         return self._json(orjson.OPT_INDENT_2).decode()
 
     def rows(self) -> list[dict[str, Any]]:
@@ -86,16 +92,19 @@ class Report:
         return rows(self._document)
 
     def to_csv(self) -> str:
+        """`rows()` as CSV that is safe to open in a spreadsheet."""
         from earmark.report.formats.spreadsheet import to_csv
 
         return to_csv(self._document)
 
     def to_markdown(self) -> str:
+        """The verdict and the tables, for a pull request or a wiki."""
         from earmark.report.formats.markdown import to_markdown
 
         return to_markdown(self._document)
 
     def to_latex(self) -> str:
+        """The tables, for the booktabs package."""
         from earmark.report.formats.latex import to_latex
 
         return to_latex(self._document)
@@ -107,7 +116,7 @@ class Report:
         return render(self._document, self._analyses, self._with_audio if audio else None)
 
     def plots(self) -> dict[str, str]:
-        """Each plot as SVG, under a name that can be a file's."""
+        """Each plot as SVG text, under a name that is safe as a file name."""
         from earmark.report.plots.part import all_plots
 
         return all_plots(self._document)

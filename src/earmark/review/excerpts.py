@@ -9,9 +9,9 @@ import numpy as np
 from earmark.audio.analysis.pauses import sound_spans
 from earmark.audio.clip import Clip, Waveform
 from earmark.audio.files import FileClip
-from earmark.review.run_audio import RunAudio
 from earmark.review.spots.draw import Spot
 from earmark.review.spots.finder import SpotPlace, Spots
+from earmark.review.stored_run import RunAudio
 from earmark.stats.metric import Floats
 from earmark.text.segment import Segment
 from earmark.text.timing import Placing
@@ -21,7 +21,7 @@ Aligner = Callable[[Clip, str | None], Sequence[Segment]]
 Basis = Literal["times", "aligned", "clip", "guess"]
 
 SHORT = 15.0
-"""Seconds. A clip of this length is played whole sooner than a model could align it."""
+"""A clip of up to this many seconds is played whole, which is quicker than aligning it."""
 WORDS = 3
 MARGIN = 0.5
 """The words, and then the seconds, that are played on each side of a spot."""
@@ -50,11 +50,14 @@ class Excerpt:
 
 
 class Excerpts:
+    """Finds each spot's excerpt, from word times, an aligner or the spot's place in the text."""
+
     def __init__(self, spots: Spots, audio: RunAudio, aligner: Aligner | None = None) -> None:
         self._spots, self._audio, self._aligner = spots, audio, aligner
         self._clocks: dict[int, tuple[Basis, dict[str, Floats]]] = {}
 
     def of(self, spot: Spot) -> Excerpt | None:
+        """The spot's excerpt, or None if the data names no audio. Raises `UnreadableAudioError`."""
         place = self._spots.places[spot.number]
         if (clip := self._audio.checked(place.row)) is None:
             return None

@@ -33,6 +33,8 @@ _HEADERS = {
 
 @dataclass(frozen=True, slots=True)
 class Response:
+    """What the server sends: a body, its media type and a status."""
+
     body: bytes
     type: str
     status: HTTPStatus = HTTPStatus.OK
@@ -75,7 +77,7 @@ class PageServer(ThreadingHTTPServer, ABC):
             super().__init__(("127.0.0.1", port), _Handler)
         except (OSError, OverflowError) as error:
             raise InputError(f"Port {port} cannot be used: {error}") from error
-        with suppress(OSError):  # Without the note, a restart only needs a new tab.
+        with suppress(OSError):  # If the port is not saved, a restart only needs a new tab.
             write_file(port_file, [b"%d\n" % self.server_port])
 
     @property
@@ -102,7 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._serve()
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Requests are not news."""
+        """Print nothing for an ordinary request."""
 
     def _serve(self) -> None:
         try:
@@ -114,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().log_message("%s", error)
             response = Response.refusal("The terminal says why.", HTTPStatus.INTERNAL_SERVER_ERROR)
         headers = {"Content-Type": response.type, "Content-Length": str(len(response.body))}
-        with suppress(ConnectionError):  # The rater has moved on.
+        with suppress(ConnectionError):  # The page has closed or cancelled the request.
             self.send_response_only(response.status)
             for name, value in (headers | _HEADERS).items():
                 self.send_header(name, value)
@@ -138,7 +140,7 @@ class _Handler(BaseHTTPRequestHandler):
         return self.server.post(parts, body)
 
     def _from_our_page(self) -> bool:
-        """Host stops a name rebound to this machine, and Origin a request from another site."""
+        """Check Host against DNS rebinding, and Origin against requests from other sites."""
         host = self.headers.get("Host")
         origin = self.headers.get("Origin")
         return (

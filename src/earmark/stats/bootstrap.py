@@ -29,6 +29,7 @@ def resample(counts: Floats, seed: int) -> Floats:
 
 
 def estimate(metric: Metric, counts: Floats, sums: Floats) -> Estimate:
+    """The metric and its percentile interval. `sums` are from `resample`."""
     value = float(metric.value(counts.sum(axis=0))) if len(counts) else math.nan
     if not math.isfinite(value):
         return Estimate(None)
@@ -37,6 +38,7 @@ def estimate(metric: Metric, counts: Floats, sums: Floats) -> Estimate:
 
 
 def gap(metric: Metric, a: Floats, b: Floats, sums_a: Floats, sums_b: Floats) -> Gap | None:
+    """a minus b, from their counts and their sums under one seed. None if it is undefined."""
     if not len(a):
         return None
     difference = float(metric.value(a.sum(axis=0)) - metric.value(b.sum(axis=0)))

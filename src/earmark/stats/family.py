@@ -24,7 +24,7 @@ better than it is in most small samples, and this margin keeps that from making 
 def corrected(
     gaps: Sequence[Gap], seed: int, penalties: Sequence[float] | None = None
 ) -> list[Difference]:
-    """Judge the gaps together. `penalties` are what each p-value is first multiplied by."""
+    """The corrected test of each gap. Each p-value is first multiplied by its penalty."""
     own = list(penalties or [1.0] * len(gaps))
     factors = _holm_factors(gaps, own)
     if len(gaps) > 1 and (shares := _shares(gaps)) is not None:
@@ -69,11 +69,11 @@ def _shares(gaps: Sequence[Gap]) -> Floats | None:
 
 
 def _step_down(shares: Floats, seed: int) -> Floats:
-    """What to multiply each p-value by, from flips that all the tests share.
+    """What to multiply each p-value by, from sign flips that all the tests share.
 
-    A test's result under a flip is the more extreme the smaller its own p-value would be there.
-    Few groups make many of those equal, and then a far larger gap is the more extreme. So a
-    system that is far worse in every group comes first, however many other tests there are.
+    Under a flip, the most extreme test is the one whose own p-value would be smallest. With few
+    groups many of those are equal, and a far larger gap then breaks the tie. So a system that is
+    far worse in every group comes first, however many other tests there are.
     """
     signs = _signs(shares.shape[1], seed)
     sizes = np.abs(shares.sum(axis=1)).round(_DIGITS)

@@ -7,7 +7,7 @@ import numpy as np
 from earmark.stats.metric import Floats, Ints
 
 FEWEST_GROUPS = 6
-"""Five groups that all agree do so by luck once in 16 times, so they can prove nothing."""
+"""The fewest groups that can show a real gap. Five all agree by luck once in 16 times."""
 
 
 def number_groups(names: Iterable[Hashable | None]) -> Ints:

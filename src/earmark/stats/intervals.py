@@ -14,7 +14,7 @@ ALPHA = 0.05
 Z = 1.959963984540054
 _ROWS_AT_ONCE = 16_384
 _UNITS_A_TRIAL = 30
-"""An hour's hundreds of numbers do not all fail together, so it counts as several trials."""
+"""A long recording's units do not all fail together, so this many count as one trial."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,10 @@ class Estimate:
 
 
 def estimate(metric: Metric, counts: Floats, groups: Ints | None = None) -> Estimate:
-    """The metric over `counts` (a row a sample), and where it would lie on other such groups."""
+    """The metric over `counts`, which have a row for each sample, and its 95% interval.
+
+    `groups` has each sample's group. Without it, each sample is a group of its own.
+    """
     value = float(metric.value(counts.sum(axis=0))) if len(counts) else math.nan
     if not math.isfinite(value):
         return Estimate(None)
@@ -40,7 +43,7 @@ def estimate(metric: Metric, counts: Floats, groups: Ints | None = None) -> Esti
         return Estimate(value)
     error = _standard_error(left_out)
     if groups is not None:
-        # A few groups can look alike by luck; they are never surer than their samples are.
+        # A few groups can look alike by luck, so the error is at least that of single samples.
         error = max(error, _standard_error(leave_one_out(metric, counts)))
 
     floor, ceiling = metric.bounds
@@ -64,14 +67,14 @@ def estimate(metric: Metric, counts: Floats, groups: Ints | None = None) -> Esti
         t = t_critical(degrees_of_freedom(totals(sizes, groups)[:, 0]))
         low, high = _interval(metric, value, error, t, left_out)
         if metric.bounds == (0, 1):
-            # Nor do a few samples with nearly the same score prove that all would have it.
+            # A few samples with nearly the same score do not prove that all would have it.
             unseen = _wilson(0, trials, Z)[1]
             low, high = min(low, value * (1 - unseen)), max(high, value + (1 - value) * unseen)
     return Estimate(value, min(max(low, floor), value), max(min(high, ceiling), value))
 
 
 def _on_scale(metric: Metric, value: float, counts: Floats, groups: Ints | None) -> Estimate:
-    """A mean rating is a share of its scale, so a few top marks do not prove that all would be."""
+    """The interval of a mean rating, computed as a share of its scale."""
     floor, span = metric.bounds[0], metric.bounds[1] - metric.bounds[0]
     share = replace(
         metric, value=lambda sums: (metric.value(sums) - floor) / span, bounds=(0, 1), unit="rate"
@@ -90,14 +93,14 @@ def leave_one_out(metric: Metric, rows: Floats) -> Floats:
 
 
 def degrees_of_freedom(sizes: Floats) -> int:
-    """Groups of uneven sizes are worth fewer than their number (Kish)."""
+    """One less than the effective number of groups, which uneven sizes lower (Kish)."""
     return max(1, round(sizes.sum() ** 2 / (sizes @ sizes)) - 1)
 
 
 def _interval(
     metric: Metric, value: float, error: float, t: float, left_out: Floats
 ) -> tuple[float, float]:
-    # One bad speaker in ten hints at worse ones unseen: widen that side (Johnson, 1978).
+    # Widen the interval on the side to which the groups are skewed (Johnson, 1978).
     per_skew = (2 * t * t + 1) / (6 * math.sqrt(len(left_out)))
     lean = _skew(-left_out) * per_skew
     low, high = value - t * error, value + t * error
@@ -135,7 +138,7 @@ def _wilson(rate: float, trials: float, z: float) -> tuple[float, float]:
 
 @cache
 def t_critical(degrees: int, alpha: float = ALPHA) -> float:
-    """The size that Student's t passes with chance `alpha`. SciPy costs a second to import."""
+    """The two-sided critical value of Student's t. SciPy would cost a second to import."""
     if degrees > 200:
         z = NormalDist().inv_cdf(1 - alpha / 2)
         return z + (z**3 + z) / (4 * degrees)

@@ -28,11 +28,11 @@ class Metric:
     unit: Unit = "rate"
     """A rate is shown as a percentage."""
     is_ratio: bool = False
-    """It is its first count over its second."""
+    """Whether the metric is its first count over its second."""
     reported: tuple[str, str] | None = None
     """The counts that a result gives as `errors` and `units`, where they are not a ratio's own."""
     level: float | None = None
-    """For a quantile, which: 0.95. Its `value` then serves only for a single sample."""
+    """For a quantile, its level, such as 0.95. `value` then serves only for one sample."""
     partial: bool = False
     """A reply may lack what it needs, and its last count is then above 0. A pair is compared on the
     samples where neither lacks it. If no system has the figure, the result leaves it out."""

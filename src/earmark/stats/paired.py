@@ -1,9 +1,9 @@
 """Is the gap between two systems real? A sign-flip test over groups, and its own interval.
 
-Were two systems equal, a group's difference would be as likely to have the other sign. The
-interval holds each gap that this test would not reject: its ends are quantiles of the gap on
-random halves of the groups (Hartigan, 1969). It is widened for groups that were not drawn,
-but a real gap's never across zero, so it cannot disagree with the test.
+If two systems were equal, each group's difference would be as likely to have the other sign. The
+interval holds each gap that this test would not reject: its ends are quantiles of the gap on random
+halves of the groups (Hartigan, 1969). It is then widened to allow for groups that were not drawn. A
+real gap's interval is never widened across zero, so it agrees with the test.
 """
 
 import math
@@ -51,7 +51,7 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class Draws:
-    """What a test needs of its resampled values. There may be thousands of tests in a family."""
+    """The little that a test needs of its resampled values, since a family may have thousands."""
 
     size: int
     beyond: int
@@ -76,9 +76,9 @@ class Gap:
     error: float
     """The standard error of the difference."""
     null_error: float
-    """The same, were the systems equal."""
+    """The standard error if the systems were equal."""
     reach: float = 0.0
-    """What one more of the groups that differ most would add. Large gaps come from a few groups."""
+    """How far one more of the most different groups would move the gap. It widens the interval."""
     unseen: float = 0.0
     """How large a gap could hide in groups that happen not to differ."""
     widest: float = math.inf
@@ -88,7 +88,7 @@ class Gap:
     carriers: int = 0
     """For a gap of five points or more, the number of groups that differ at all."""
     dissent: float = 0.0
-    """Where all groups have the very same gap, how far unseen ones with its opposite move it."""
+    """If every group has the same gap, how far unseen groups with the opposite could move it."""
 
     @property
     def p(self) -> float:
@@ -123,7 +123,7 @@ class Gap:
         else:
             low, high = wide_low, max(high, self.difference)
         low, high = max(low, -self.widest), min(high, self.widest)
-        # A large gap whose few groups agree, but for one at most, is not "too close".
+        # A large gap on which all but one of a few groups agree is "too few", not "too close".
         few = (
             p >= ALPHA
             and 1 < self.carriers <= FEWEST_GROUPS
@@ -135,7 +135,7 @@ class Gap:
 
     def _inverted(self, penalty: float) -> tuple[float, float]:
         """The smallest and the largest gap that the test would not reject."""
-        # The same arithmetic as `p`, so that rounding cannot part the interval from it.
+        # The same arithmetic as `p`, so that rounding cannot make the two disagree.
         size = self.draws.size + 1
         tail = math.ceil(ALPHA * size / (2 * penalty)) + 1
         while tail and 2 * tail / size * penalty >= ALPHA:
@@ -163,7 +163,7 @@ class GroupedDifference:
     weights: Floats
     differs: NDArray[np.bool_]
     units: float
-    """How many things were counted. One of them is the smallest step of a rate."""
+    """How many things were counted, such as words. One over this is a rate's smallest step."""
 
 
 def compare(
@@ -182,16 +182,17 @@ def gap(
     seed: int,
     names: Sequence[Hashable] = (),
 ) -> Gap | None:
-    """Resample the difference between two systems' counts, which have a row for each sample.
+    """Resample a minus b, from counts with a row for each sample. None if it is undefined.
 
-    `names` tell the groups, in the order of their numbers, from those of other tests.
+    `names` identify the groups, in the order of their numbers, so that tests on the same groups can
+    be corrected together.
     """
     found = by_group(metric, a, b, groups)
     return None if found is None else sign_flip_gap(metric, found, seed, names)
 
 
 def by_group(metric: Metric, a: Floats, b: Floats, groups: Ints | None) -> GroupedDifference | None:
-    """None when the metric is undefined for either system."""
+    """The difference a minus b, split by group. None if the metric is undefined for either."""
     if not len(a):
         return None
     difference = float(metric.value(a.sum(axis=0)) - metric.value(b.sum(axis=0)))
@@ -217,6 +218,7 @@ def by_group(metric: Metric, a: Floats, b: Floats, groups: Ints | None) -> Group
 def sign_flip_gap(
     metric: Metric, found: GroupedDifference, seed: int, names: Sequence[Hashable] = ()
 ) -> Gap:
+    """Resample a difference on random halves of its groups. `names` are as for `gap`."""
     difference, shares, weights = found.difference, found.shares, found.weights
     differs = found.differs
     named = dict(zip(names, (shares / weights.sum()).tolist(), strict=False))
@@ -228,7 +230,7 @@ def sign_flip_gap(
     if differs.any():
         step = float(np.abs(scaled[differs]).mean())
     else:
-        # Not one group differs, so the smallest step there is must stand in: one count.
+        # No group differs, so use the smallest possible step, which is one count.
         step = (metric.unit == "rate") / found.units
     unanimous = metric.unit == "rate" and variance <= 1e-24
     return Gap(

@@ -47,7 +47,7 @@ class _Observed:
 
 
 def value(level: float, counts: Floats) -> float:
-    """NaN where there is no value."""
+    """The quantile of the observed values, or NaN if there are none."""
     values = counts[:, ::2][counts[:, 1::2] != 0]
     return float(np.quantile(values, level)) if len(values) else math.nan
 
@@ -62,7 +62,7 @@ def estimate(level: float, counts: Floats, groups: Ints | None) -> Estimate:
         return Estimate(found)
     above = seen.above(found)
     residuals = above - seen.sizes * above.sum() / size
-    # A few groups can look alike by luck; they are never surer than their samples are.
+    # A few groups can look alike by luck, so the margin is at least that of single samples.
     reach = max(
         t_critical(drawn - 1) * math.sqrt(residuals @ residuals * drawn / (drawn - 1)),
         Z * math.sqrt(size * level * (1 - level)),
@@ -90,7 +90,7 @@ class _Gap(paired.Gap):
         z = NormalDist().inv_cdf(1 - ALPHA / penalty / 2)
         reach = 2 * float(np.ptp(a) + np.ptp(b)) + 1e-9
         low, high = (self._edge(found, found + side * reach, z) for side in (-1, 1))
-        # The edges rest on a normal curve and the test does not, so they yield to it at zero.
+        # The ends come from a normal approximation, so they are moved to agree with the test.
         if not test.real:
             low, high = low and min(low, 0.0), high and max(high, 0.0)
         elif found > 0:
@@ -119,7 +119,10 @@ class _Gap(paired.Gap):
 
 
 def gap(level: float, a: Floats, b: Floats, groups: Ints | None, seed: int) -> paired.Gap | None:
-    """Were two systems equal, each would have half of the values above their common quantile."""
+    """The paired test of a's quantile minus b's. None if either has no value.
+
+    If two systems were equal, each would have half of the values above their common quantile.
+    """
     first, second = _Observed.of(a, groups), _Observed.of(b, groups)
     if not len(first.values) or not len(second.values):
         return None

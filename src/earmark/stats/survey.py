@@ -73,10 +73,12 @@ def looks(units: int) -> dict[int, float]:
 
 @dataclass(frozen=True, slots=True)
 class Total:
+    """An estimated total, and its variance."""
+
     value: float
     variance: float
     slope: float
-    """How far the guesses were trusted."""
+    """The weight that the guesses got, from 0 to 1."""
 
 
 def total(values: Floats, guesses: Floats, chances: Floats, guessed: float) -> Total:
@@ -108,11 +110,11 @@ class Look:
     count: float
     """The units that it rests on. Infinite where none had to be drawn."""
     share: float | None
-    """Of the 5%, for a planned look. None for any other moment."""
+    """A planned look's share of the 5% chance of error. None for any other moment."""
 
     @property
     def p(self) -> float:
-        """Of a total of zero, after paying for all the other looks."""
+        """The p-value against a total of zero, corrected for all the other looks."""
         if not self.value or not self.count:
             return 1.0
         z = abs(self.value) / math.sqrt(self.variance + self.value**2 / self.count)

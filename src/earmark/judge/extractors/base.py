@@ -61,5 +61,5 @@ def windows(samples: Samples, size: int) -> list[Samples]:
 
 
 def is_silent(waveform: Waveform) -> bool:
-    """A model would still give an answer for digital silence, and it would mean nothing."""
+    """Whether the clip is digital silence, for which a model's answer would mean nothing."""
     return not len(waveform.samples) or bool(np.ptp(waveform.samples) < 1e-4)

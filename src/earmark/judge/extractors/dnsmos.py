@@ -86,6 +86,5 @@ class Dnsmos(Extractor):
 
 
 def _run(session: Any, features: Samples) -> Any:
-    return session.run(None, {session.get_inputs()[0].name: features[None].astype(np.float32)})[0][
-        0
-    ]
+    outputs = session.run(None, {session.get_inputs()[0].name: features[None].astype(np.float32)})
+    return outputs[0][0]

@@ -42,7 +42,7 @@ class Models:
     """A `python:` function for any field, or for a new one."""
 
     def blueprint(self, protocol: str = "default") -> Blueprint:
-        """Loads no model."""
+        """The blueprint with these extractors, which loads no model yet. Raises `InputError`."""
         extractors: dict[str, AnySystem] = {"signal": Signal()}
         if self.transcriber != "none":
             extractors["transcript"] = self._transcriber()

@@ -24,7 +24,7 @@ _loading = threading.Lock()
 
 
 def installed() -> bool:
-    """Other programs bring one of the two packages, so only both together count as the extra."""
+    """Whether both packages are here. One alone may have come with another program."""
     return all(find_spec(package) for package in TOOLKITS)
 
 
@@ -67,7 +67,7 @@ class Toolkit(AudioClassifier):
             self._scores = self._build(package, torch, folder.resolve())
 
     def _lacks(self, parameter: str) -> InputError:
-        """Both packages leave missing weights random and carry on, and the answers look real."""
+        """The error for a missing weight, which both packages would silently leave random."""
         return InputError(f"{self._model} has no weights that fit {parameter}.")
 
 
@@ -165,10 +165,11 @@ TOOLKITS: dict[str, type[Toolkit]] = {kind.provider: kind for kind in (FunAsr, S
 
 @contextmanager
 def _alone() -> Iterator[None]:
-    """One package at a time, since FunASR imports all that it can and hides what fails.
+    """Load one package at a time, and keep it from configuring the root logger.
 
-    It also calls `logging.basicConfig`, after which each hosted call would print a line. That
-    does nothing while the root logger has a handler.
+    FunASR imports all that it can and hides what fails. It also calls `logging.basicConfig`, after
+    which each hosted request would print a line. That call does nothing while the root logger has a
+    handler.
     """
     with _loading:
         handler = logging.NullHandler() if logging.root.handlers else logging.StreamHandler()

@@ -25,14 +25,15 @@ class Item:
     turned: bool
 
     def seen(self, label: str) -> str:
-        """From the file's terms to the rater's, or back."""
+        """A label converted between the file's order of the replies and the rater's."""
         return swapped(label) if self.turned else label
 
 
 class LabelFile:
-    """The file has a row for each pair and rater. Several raters may write to it at once.
+    """One rater's view of a labels file, which has a row for each pair and rater.
 
-    A row belongs to a pair whichever way round it holds the two replies.
+    Several raters may write to it at once. A row belongs to its pair in either order of the
+    replies. Raises `InputError` if the file cannot be written, or holds other data.
     """
 
     def __init__(self, path: Path, samples: Sequence[Sample], rater: str, seed: int) -> None:

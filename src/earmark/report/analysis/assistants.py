@@ -19,7 +19,7 @@ from earmark.judge.standings import Duel, Match
 from earmark.judge.task import Agreement, Verdicts
 from earmark.report.analysis.entries import as_figure, round_up_estimate
 from earmark.report.analysis.part import Analysis
-from earmark.report.analysis.slices import Slice
+from earmark.report.analysis.slices import Slice, is_whole
 from earmark.report.document import Comparison, Result
 from earmark.runner.record import Trial
 from earmark.runner.scoring import OUTCOMES, Sheet, Sheets
@@ -34,9 +34,10 @@ _SIDES = ("first", "second")
 def assistants_of(
     judged: Sequence[Analysis], spoken: Analysis | None
 ) -> list["AssistantsAnalysis"]:
-    """One for each part that has pairs. Make them before the judges' figures.
+    """An analysis of the assistants for each part that has pairs.
 
-    That is because each judge is told of the pairs that silence decided, for its own ranking.
+    Call it before computing the judges' figures. It tells each judge of the pairs that silence
+    decided, which that judge's own ranking needs.
     """
     pairwise = [analysis for analysis in judged if isinstance(analysis.task, Agreement)]
     if spoken is not None:
@@ -109,7 +110,7 @@ class AssistantsAnalysis(Analysis):
         return {(name, _CLEAN): sheet for name, sheet in sheets.items()}
 
     def _on_file(self, prompts: Sequence[Sample], spoken: Analysis | None) -> dict[str, list[int]]:
-        """The prompts to which each assistant's replies were given, and not made."""
+        """For each assistant whose replies came from files, the prompts that it answered."""
         rows = defaultdict(list)
         for index, prompt in enumerate(prompts) if spoken else ():
             for name in prompt.fields["recorded"]:
@@ -157,7 +158,7 @@ class AssistantsAnalysis(Analysis):
     def _comparisons(
         self, condition: str, family: Sequence[Slice], metrics: Sequence[Metric] | None = None
     ) -> list[Comparison]:
-        whole = not family[0][0]
+        whole = is_whole(family)
         tests = []
         for metric, question in list(WIN_RATES.items())[: None if whole else 1]:
             standing = self.tournament.standings[question]
@@ -204,7 +205,7 @@ class AssistantsAnalysis(Analysis):
 
 
 def _forfeits(spoken: Analysis) -> list[Match]:
-    """The pairs with a reply that has no sound. Under `--missing worst`, a failed call is one."""
+    """The pairs in which a reply has no sound. Under `--missing worst`, a failed one counts."""
     found, sheets = [], spoken.under(_CLEAN)
     for index, prompt in enumerate(spoken.part.samples):
         spoke = dict.fromkeys(prompt.fields["recorded"], True)

@@ -21,6 +21,7 @@ _CAUSES: dict[tuple[Input, Input], Cause] = {
 
 
 def attributions(analysis: Analysis) -> Iterator[Attribution]:
+    """The paired gap between each system and each control that is the same model."""
     if analysis.metrics[0].unit != "rate" or not analysis.task.ranks:
         return
     profiles = analysis.trial.systems
@@ -32,7 +33,7 @@ def attributions(analysis: Analysis) -> Iterator[Attribution]:
 
 
 def _cause(system: Profile, other: Profile) -> Cause | None:
-    """What the gap shows, if the other system is the same model with less to go on, or more."""
+    """What the gap between two systems shows, if they are one model with different inputs."""
     same = (system.model, system.prompt) == (other.model, other.prompt)
     return _CAUSES.get((system.input, other.input)) if same else None
 

@@ -33,7 +33,7 @@ def drift(analysis: Analysis) -> Iterator[Drift]:
 
 
 def rivals(analysis: Analysis, condition: str) -> list[tuple[SheetKey, SheetKey]]:
-    """Two settings of one swept system are no rivals."""
+    """Each two tested systems, apart from two settings of one swept system."""
     profiles = analysis.trial.systems
     tested = (system for system in analysis.under(condition) if profiles[system].role == "tested")
     return [

@@ -18,6 +18,7 @@ def comparison(
     resampled: str,
     few: str | None,
 ) -> Comparison:
+    """The entry for a paired test of a minus b. `few` is what `only_for` gave."""
     a_wins = (test.difference > 0) == (metric.better == "higher")
     return {
         "a": pair[0],
@@ -42,7 +43,7 @@ def comparison(
 
 
 def only_for(among: Grouping) -> str | None:
-    """The few groups, such as "3 speakers", whose recordings alone a figure speaks for."""
+    """Such as "3 speakers", if the groups are too few to resample. Otherwise None."""
     return words.groups(*among.too_few) if among.too_few else None
 
 

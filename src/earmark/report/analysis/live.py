@@ -12,16 +12,18 @@ from earmark.report.document import (
     PartInfo,
     Result,
 )
-from earmark.report.result.live import CUT_OFFS, HEADLINE, P50, P95, named
+from earmark.report.result.figures import overall_results
+from earmark.report.result.live import CUT_OFFS, HEADLINE, P50, P95, named, turn_totals
 from earmark.stats.family import corrected
 from earmark.text.prose import counted
 
 
 def add_live(document: Document, part: PartInfo, analysis: Analysis) -> None:
+    """Add a live part's mode, changes and curves to the result. A batch part gets none."""
     if not (mode := analysis.task.live_mode):
         return
     part["live"] = LiveInfo(mode=mode, wait=analysis.task.settings()["wait"])
-    results = _whole(document, part)
+    results = overall_results(document, part)
     for system in analysis.under("clean"):
         _add_changes(analysis, [r for r in results if r["system"] == system])
     _open_intervals(document, part)
@@ -29,12 +31,8 @@ def add_live(document: Document, part: PartInfo, analysis: Analysis) -> None:
         document.setdefault("curves", []).extend(curves)
 
 
-def _whole(document: Document, part: PartInfo) -> list[Result]:
-    return [r for r in document["results"] if r["part"] == part["name"] and not r["slice"]]
-
-
 def _open_intervals(document: Document, part: PartInfo) -> None:
-    """A delay that rests on the wait may be any amount longer, which would move a gap with it."""
+    """Remove the end of each interval that rests on a delay which is only a lower bound."""
     bounded = {
         (r["system"], r["condition"], str(r["slice"]), name)
         for r in document["results"]
@@ -47,7 +45,7 @@ def _open_intervals(document: Document, part: PartInfo) -> None:
         if a or b:
             test["censored"], test["samples_needed"] = True, None
             test["low"], test["high"] = None if b else test["low"], None if a else test["high"]
-    for result in _whole(document, part):
+    for result in overall_results(document, part):
         for name, change in result.get("changes", {}).items():
             if (result["system"], "clean", "{}", name) in bounded:
                 change["low"] = None
@@ -56,7 +54,7 @@ def _open_intervals(document: Document, part: PartInfo) -> None:
 
 
 def _add_changes(analysis: Analysis, results: Sequence[Result]) -> None:
-    """One system's. Each metric is corrected for the number of conditions."""
+    """Add one system's changes from clean audio, corrected for the number of conditions."""
     clean = analysis.sheets[results[0]["system"], "clean"]
     for metric in analysis.metrics:
         if metric is not analysis.metrics[0] and metric.name not in HEADLINE:
@@ -102,15 +100,16 @@ def _curves(analysis: Analysis, results: Sequence[Result]) -> Iterator[Curve]:
 
 
 def live_notes(document: Document, part: PartInfo, analysis: Analysis) -> Iterator[str]:
-    if "live" not in part or not (results := _whole(document, part)):
+    """The notes on systems that cannot stream, on late turns and on missing finals."""
+    if "live" not in part or not (results := overall_results(document, part)):
         return
     yield from _behind_vad(document, analysis)
     label = f"In {part['name']}, " * (len(document["parts"]) > 1)
-    if late := sum(result["turns"]["late"] for result in results):
-        every = late + sum(result["turns"]["timed"] for result in results)
+    turns = turn_totals(results)
+    if late := turns.late:
         yield (
             f"{label}earmark was itself over {analysis.task.settings()['max_lateness']:g} s late "
-            f"with the audio of {late:,} of {counted(every, 'turn')}, which the delays and "
+            f"with the audio of {late:,} of {counted(turns.total, 'turn')}, which the delays and "
             "cut-offs leave out. To time them, run again with --fresh and a lower --concurrency, "
             "on an idle machine. To count them as they are: earmark report --set "
             "max_lateness=SECONDS."

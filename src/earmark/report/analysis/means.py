@@ -61,7 +61,7 @@ def means_of(analyses: Sequence[Analysis]) -> Means | None:
 
 
 def _pieces(analysis: Analysis, share: MeanShare) -> Iterator[_Piece]:
-    """None where a user's setting has taken the metric away."""
+    """The part's terms in a mean. There are none if a user's setting removed the metric."""
     for metric in (metric for metric in analysis.metrics if metric.name == share.metric):
         if share.over is None:
             yield _Piece(analysis, share, metric, {}, analysis.everything)
@@ -73,6 +73,8 @@ def _pieces(analysis: Analysis, share: MeanShare) -> Iterator[_Piece]:
 
 
 class _Mean:
+    """One of a suite's means, from which its part, results and comparisons are made."""
+
     def __init__(self, pieces: Sequence[_Piece]) -> None:
         self.pieces, self.share = pieces, pieces[0].share
         analyses = {piece.analysis.part.name: piece.analysis for piece in pieces}
@@ -118,7 +120,7 @@ class _Mean:
         )
 
     def result(self, system: str, condition: str, tests: Sequence[Comparison]) -> Result:
-        """A system that lacks a term has no mean."""
+        """One system's mean. Its value is None if the system lacks a term."""
         terms, counts, own, kept, asked = [], [], [], [], 0
         for piece in self.pieces:
             if (sheet := piece.sheet(system, condition)) is None:
@@ -192,7 +194,7 @@ class _Mean:
         return "|".join([*(entry for entry in shared if not entry.startswith("metric:")), *own])
 
     def _term(self, piece: _Piece, rows: Ints) -> means.Term:
-        """Groups of the same name are one in all the parts, as a speaker is in two directions."""
+        """Some samples of a piece as a term. A speaker who is in two parts is one group."""
         part, among = piece.analysis.part, piece.analysis.grouping.within(rows)
         if (key := (part.name, among.column)) not in self._groups:
             names: list[Hashable] = [(part.name, row) for row in range(len(part.samples))]

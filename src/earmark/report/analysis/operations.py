@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from earmark.report.document import Cost, Figure, RequestLatency
+from earmark.report.analysis.entries import as_figure
+from earmark.report.document import Cost, RequestLatency
 from earmark.report.result.figures import exact
 from earmark.runner.grouping import Grouping
 from earmark.runner.ledger import Ledger
@@ -30,14 +31,17 @@ def counts(ledger: Ledger, metric: Metric, rows: Ints) -> Floats:
 def figures(
     ledger: Ledger, grouping: Grouping, *, by_hour: bool
 ) -> tuple[Cost | None, RequestLatency | None]:
-    """Without `by_hour`, there are no figures by the audio's length. None if nothing was called."""
+    """One system's cost and latency, or None for each if it made no request.
+
+    Without `by_hour`, the figures that depend on the audio's length are left out.
+    """
     if not len(rows := np.flatnonzero(ledger.called)):
         return None, None
     among = grouping.within(rows)
     estimates = (among.estimate(metric, counts(ledger, metric, rows), rows) for metric in METRICS)
-    p50, p95, hour, sample = (Figure(value=e.value, low=e.low, high=e.high) for e in estimates)
+    p50, p95, hour, sample = map(as_figure, estimates)
     if not by_hour:
-        hour = Figure(value=None, low=None, high=None)
+        hour = exact(None)
     total, waited = float(ledger.costs.sum()), float(ledger.latencies[:, ::2].sum())
     return (
         Cost(
@@ -59,7 +63,7 @@ def figures(
 
 
 def at_price(cost: Cost | None, per_hour: float) -> Cost:
-    """The cost with the user's own price, which is all that is known of replies in a file."""
+    """The cost with the user's own price for an hour, which replies in a file have too."""
     if cost is None or cost["per_hour"] is None:
         cost = Cost(total=None, per_hour=None, per_sample=None)
     intervals = cost.get("intervals", {}) | {"per_hour": exact(per_hour)}

@@ -15,7 +15,7 @@ from earmark.data.samples import Subset, ids
 from earmark.report.analysis import operations
 from earmark.report.analysis.entries import as_figure, comparison, only_for, plain_number
 from earmark.report.analysis.repeats import RepeatSheet, Variation, pooled
-from earmark.report.analysis.slices import Slice, slicings
+from earmark.report.analysis.slices import Slice, is_whole, slicings
 from earmark.report.document import MODEL_FAULTS, Cell, Comparison, Figure, Result, TurnCounts
 from earmark.runner.grouping import compared, grouping
 from earmark.runner.record import Trial
@@ -31,7 +31,7 @@ from earmark.version import __version__
 
 _SHARE = ratio("share", "part", "whole", "lower")
 _TURNS = quantile("turns", "late_turns", "timed_turns", 0.5, "lower")
-"""Only to read these two counts. As a quantile's, they are read from every repeat."""
+"""Reads the counts of late and timed turns. It is a quantile so that every repeat is read."""
 _NEVER = 1e9
 SheetKey = tuple[str, str]
 """A system and a condition."""
@@ -41,7 +41,7 @@ _Pair = tuple[str, str, dict[str, Any], Ints, paired.Gap]
 
 
 class Analysis:
-    """A trial, scored."""
+    """One trial's scores, from which its results and comparisons are computed."""
 
     def __init__(
         self, trial: Trial, seed: int, missing: Missing, sheets: Sheets | None = None
@@ -63,7 +63,7 @@ class Analysis:
 
     @property
     def each(self) -> Sequence["Analysis"]:
-        """The analyses that hold replies: one for each asking."""
+        """The analysis of each repeat, or this one alone. Only these hold replies."""
         return self.repeats or (self,)
 
     @cached_property
@@ -74,6 +74,7 @@ class Analysis:
         return np.fromiter(map(self.task.has_truth, self.part.samples), bool)
 
     def under(self, condition: str) -> dict[str, Sheet]:
+        """Each system's sheet under one condition."""
         return under(self.sheets, condition)
 
     def charge(self, prices: Mapping[str, float]) -> None:
@@ -150,6 +151,7 @@ class Analysis:
         ]
 
     def signature(self) -> str:
+        """The settings that two figures must share to be comparable, on one line."""
         resampling = "sign-flip" if self.grouping.places is None else "bootstrap"
         column = self.grouping.within(self.everything).column
         settings = {
@@ -221,7 +223,7 @@ class Analysis:
             yield result
 
     def notes(self) -> Iterator[str]:
-        """What the task has to say on the samples, and on how each system's replies were read."""
+        """The task's notes on the samples, and on how each system's replies were read."""
         yield from self.task.notes(self.part.samples)
         for system, sheet in self.under(self.part.conditions[0].name).items():
             if sheet.details is not None:
@@ -233,6 +235,7 @@ class Analysis:
                 )
 
     def _explain(self, result: Result, sheet: Sheet) -> None:
+        """Add what only a result over all the samples has: cost, latency and the task's details."""
         details = Details() if sheet.details is None else sheet.details
         # A judged pair has several clips, shared with other pairs, and so no length of its own.
         result["cost"], result["latency"] = operations.figures(
@@ -263,7 +266,7 @@ class Analysis:
         return figures
 
     def _mark_lower_bound(self, figure: Figure, sheet: Sheet, rows: Ints, metric: Metric) -> None:
-        """What would move if the values that never came were far larger is not known."""
+        """Mark a delay as a lower bound if it would grow were the missing finals far later."""
         marks = replace(metric, counts=(metric.censored or "", metric.counts[1]))
         if not (never := sheet.counts.of(marks, rows)[:, ::2] > 0).any():
             return
@@ -283,7 +286,7 @@ class Analysis:
             return []
         sheets = self.under(condition)
         if metrics is None:
-            metrics = self.metrics[:1] if family[0][0] else self.metrics
+            metrics = self.metrics if is_whole(family) else self.metrics[:1]
         metrics = tuple(metric for metric in metrics if metric.better != "neither")
         cases = [(a, b, piece) for piece in family for a, b in combinations(sheets, 2)]
         gaps = [self.gaps(sheets[a], sheets[b], rows, metrics) for a, b, (_, rows) in cases]
@@ -317,6 +320,7 @@ class Analysis:
                 yield from self._judged(condition, metric, pairs(metric))
 
     def _judged(self, condition: str, metric: Metric, pairs: Iterable[_Pair]) -> list[Comparison]:
+        """Correct the gaps as one family, and make a comparison of each."""
         sheets = self.under(condition)
         found = [(a, b, v, len(rows), self.grouping.within(rows), g) for a, b, v, rows, g in pairs]
         looks = [look_penalty(self.trial, sheets[a], sheets[b]) for a, b, *_ in found]

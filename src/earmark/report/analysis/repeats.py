@@ -32,9 +32,9 @@ class RepeatSheet:
 
 
 def pooled(askings: Sequence[RepeatSheet], metrics: Sequence[Metric]) -> Sheet:
-    """A row for each sample, with its mean counts. `outcomes` has a column for each repeat.
+    """One sheet with each sample's mean counts, in which `outcomes` has a column for each repeat.
 
-    It serves for figures. The replies are in each repeat's own sheet.
+    Use it for figures only. The replies stay in each repeat's own sheet.
     """
     sheet = copy(askings[0].sheet)
     sheet.counts = _PooledCounts(askings, metrics)
@@ -52,7 +52,7 @@ def pooled(askings: Sequence[RepeatSheet], metrics: Sequence[Metric]) -> Sheet:
 
 
 class _PooledCounts(Counts):
-    """A mean of several times would hide the slow ones, so a quantile takes each repeat's."""
+    """The repeats' mean counts. A quantile reads every repeat, since a mean hides slow ones."""
 
     def __init__(self, askings: Sequence[RepeatSheet], metrics: Sequence[Metric]) -> None:
         self._each = [asking.counts for asking in askings]
@@ -102,12 +102,15 @@ class Variation:
         )
 
     def deviation_of_gap(self, other: "Variation") -> float | None:
-        """Both draw the same repeats, since one assistant's win is the other's loss."""
+        """The gap's standard deviation from one run to the next.
+
+        Both systems draw the same repeats, because one assistant's win is the other's loss.
+        """
         both = self._always & other._always
         return self._deviation(self._reruns(both) - other._reruns(both))
 
     def _reruns(self, kept: NDArray[np.bool_]) -> Floats:
-        """The figure of many runs that might have been, each taking one repeat of each sample."""
+        """The figure in many simulated runs, each of which takes one repeat of each sample."""
         random, rows = np.random.default_rng(abs(self._seed)), np.flatnonzero(kept)
         picks = (random.integers(len(self._counts), size=len(rows)) for _ in range(_DRAWS))
         return self._metric.value(np.array([self._counts[p, rows].sum(axis=0) for p in picks]))

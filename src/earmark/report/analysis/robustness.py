@@ -23,11 +23,13 @@ BREAK = 0.10
 
 
 def snr_of(condition: str) -> float | None:
+    """The decibels in a condition's name such as `snr10`, or None for another condition."""
     found = re.fullmatch(r"snr(-?[\d.]+)", condition)
     return float(found[1]) if found else None
 
 
 def robustness(analysis: Analysis) -> Iterator[Robustness]:
+    """Each system's losses from clean audio, and the noise level at which it breaks."""
     metric = analysis.metrics[0]
     for system, clean in analysis.under("clean").items():
         gaps = {
@@ -123,7 +125,7 @@ def _cliff(analysis: Analysis, system: str, losses: Sequence[Loss]) -> Cliff | N
         return None
     start, end = ends
     if start == "clean":
-        # The loss itself, so that one figure does not get two intervals.
+        # The cliff is then a loss. Reusing its test keeps one figure from having two intervals.
         figures = [
             (x["difference"], x["low"], x["high"], x["p"]) for x in losses if x["condition"] == end
         ]
@@ -152,7 +154,7 @@ def _gap_in_cliffs(
 
 
 def _crossing(curve: Sequence[tuple[float, float]]) -> float | None:
-    """The SNR below which the loss stays past the limit. A blip that recovers is no break."""
+    """The SNR below which the loss stays past `BREAK`. A loss that recovers does not count."""
     holding = [index for index, (_, loss) in enumerate(curve) if loss < BREAK]
     if not holding:
         return curve[0][0] if curve else None

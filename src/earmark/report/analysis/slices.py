@@ -20,13 +20,22 @@ Slice = tuple[dict[str, Any], Ints]
 
 
 def slicings(part: Part) -> dict[str, list[Slice]]:
-    """The slices for each entry of `by`. Transcripts in several languages are sliced by those."""
+    """The slices for each entry of `by`, and by language if transcripts are in several.
+
+    Raises `InputError` if an entry makes over `MOST_SLICES`.
+    """
     wanted = list(part.by)
     if part.task.sliced_by_language and "language" not in wanted:
         tags = {sample.language for sample in part.samples}
         if len({(tag or "").partition("-")[0] for tag in tags}) > 1:
             wanted.append("language")
     return {entry: _slices(part, entry) for entry in wanted}
+
+
+def is_whole(family: Sequence[Slice]) -> bool:
+    """Whether the family is the one slice that holds every sample."""
+    values, _ = family[0]
+    return not values
 
 
 def slice_name(piece: dict[str, Any]) -> str:
@@ -53,7 +62,7 @@ def _slices(part: Part, entry: str) -> list[Slice]:
 
 
 def _values(cell: Any) -> list[Any]:
-    """A sample with a list of tags is in the slice of each."""
+    """The slices that a cell puts its sample in: one for each tag if it is a list."""
     if isinstance(cell, list):
         return [value for item in cell for value in _values(item)] or [None]
     return [str(cell) if isinstance(cell, dict) else None if cell == "" else cell]

@@ -23,7 +23,7 @@ _CONTEXT = 5
 
 
 def suspects(analysis: Analysis) -> tuple[list[Suspect], bool]:
-    """The clearest cases first, and whether the search stopped at a cap."""
+    """The suspect references, the clearest first, and whether the search stopped at a cap."""
     roles = {name: profile.role for name, profile in analysis.trial.systems.items()}
     sheets = {name: s for name, s in analysis.under("clean").items() if roles[name] == "tested"}
     found, capped = list[Suspect](), False
@@ -46,7 +46,7 @@ def _quorum(systems: int) -> int:
 
 
 def _likely(sheets: dict[str, Sheet]) -> list[int]:
-    """Replies with very different error counts cannot be close to each other."""
+    """The samples worth aligning, where most systems have nearly the same number of errors."""
     errors = [np.where(s.scored, s.counts.column("errors"), np.inf) for s in sheets.values()]
     ranked = np.sort(np.stack(errors, 1), axis=1)
     fewest, most = ranked[:, 0], ranked[:, _quorum(len(sheets)) - 1]
@@ -57,7 +57,7 @@ def _likely(sheets: dict[str, Sheet]) -> list[int]:
 def _transcript(
     analysis: Analysis, task: AlignedTask, sheets: dict[str, Sheet], index: int
 ) -> Suspect | None:
-    """The best two thirds of the systems are far closer to each other than to the reference."""
+    """The sample as a suspect, if most systems are far nearer each other than the reference."""
     errors = {n: s.counts.column("errors")[index] for n, s in sheets.items() if s.scored[index]}
     best = sorted(errors, key=errors.__getitem__)[: _quorum(len(sheets))]
     if any(sheets[name].outcome(index) != "ok" for name in best):
@@ -74,7 +74,7 @@ def _transcript(
 def _spans(
     analysis: Analysis, task: AlignedTask, runs: Mapping[str, Replaced], known: Container[str]
 ) -> Iterator[Suspect]:
-    """Two thirds of the systems have the same words in one place. Figures come first."""
+    """The places where two thirds of the systems wrote the same words. Numbers come first."""
     votes: dict[tuple[str, int, int, str], list[str]] = defaultdict(list)
     for system, own in runs.items():
         for name in (name for name in own.runs if name not in known):
@@ -109,6 +109,7 @@ def _spans(
 
 
 def _labels(analysis: Analysis, sheets: dict[str, Sheet]) -> Iterator[Suspect]:
+    """The samples to which every system gave the same wrong label."""
     first, *others = sheets.values()
     metric = analysis.task.metrics[0]
     right = metric.value(first.counts.of(metric))

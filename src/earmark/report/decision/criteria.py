@@ -19,6 +19,8 @@ Outline = tuple[Sequence[MetricInfo], Sequence[str]]
 
 @dataclass(frozen=True, slots=True)
 class Criteria:
+    """The user's options for a decision. All are optional."""
+
     metric: str | None = None
     """A metric's name, perhaps with a condition: `wer@telephone`."""
     maximum: Mapping[str, float | str] = field(default_factory=dict)
@@ -29,7 +31,7 @@ class Criteria:
     """US dollars for an hour of audio, in place of what a system's replies cost."""
 
     def updated(self, options: Mapping[str, Any]) -> Self:
-        """With the criteria among `options` laid over these, limit by limit. None drops one."""
+        """A copy with the criteria in `options` applied. A limit or price of None is removed."""
         given = {f.name: options[f.name] for f in fields(self) if f.name in options}
         for name in given.keys() & {"maximum", "minimum", "prices"}:
             given[name] = {
@@ -40,6 +42,7 @@ class Criteria:
         return replace(self, **given)
 
     def given(self) -> dict[str, Any]:
+        """The criteria that are set, by name."""
         return {name: value for name, value in asdict(self).items() if value not in (None, {})}
 
     @property
@@ -55,7 +58,7 @@ class Criteria:
         return [replace(part, metric=self.metric_name or None) for part in parts]
 
     def check_parts(self, parts: Sequence[Part], systems: Collection[str]) -> None:
-        """Refuse a slip before any request is paid for."""
+        """Raise `InputError` for criteria that do not fit, before any request is paid for."""
         outlines = [
             (list(map(metric_info, part.task.metrics)), [c.name for c in part.conditions])
             for part in parts
@@ -65,6 +68,7 @@ class Criteria:
         self.check(outlines, systems)
 
     def check(self, parts: Sequence[Outline], systems: Collection[str]) -> None:
+        """Raise `InputError` for a criterion that fits none of these parts or systems."""
         check_limits(parts, "max", self.maximum)
         check_limits(parts, "min", self.minimum)
         if self.volume is not None and not 0 < self.volume < 1e12:

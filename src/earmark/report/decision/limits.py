@@ -30,10 +30,11 @@ def limits(
     limit: float | str,
     volume: float | None = None,
 ) -> Iterator[Limit]:
-    """A plain name is held in the first condition, and `wer@snr10` in that one.
+    """Check each system's figure against one limit.
 
-    Coverage is held in all, since a run that lacks answers anywhere is incomplete.
-    A control cannot be shipped, so it is held to a limit only where it is all that is gated.
+    A plain name is checked under the first condition, and `wer@snr10` under that one. Coverage is
+    checked under all, since a run that lacks answers anywhere is incomplete. A control cannot be
+    shipped, so it is checked only if `systems` has nothing else.
     """
     first = {part["name"]: part["conditions"][0] for part in document["parts"]}
     results = [r for r in document["results"] if r["system"] in systems and not r["slice"]]
@@ -48,7 +49,7 @@ def limits(
 
 
 def number_of(key: str, limit: object) -> float:
-    """A limit is a number, or a percentage such as "120%"."""
+    """A limit's value, from a number or a percentage such as "120%". Raises `InputError`."""
     if isinstance(limit, str) and limit.endswith("%"):
         with suppress(ValueError):
             return fraction(limit)
@@ -89,7 +90,10 @@ def check_limits(
     bound: Bound,
     wanted: Mapping[str, float | str],
 ) -> None:
-    """Refuse a limit on no figure, or one that is a slip. A part is its metrics and conditions."""
+    """Raise `InputError` for a limit on an unknown figure, or one in the wrong unit.
+
+    Each of `parts` is a part's metrics and its conditions.
+    """
     rates = {m["name"]: m for metrics, _ in parts for m in metrics if m["unit"] == "rate"}
     uncapped = {name for name, m in rates.items() if m["better"] == "lower" and not m.get("capped")}
     for key, written in wanted.items():
@@ -120,7 +124,10 @@ def mode_of(metrics: Sequence[MetricInfo]) -> str:
 
 
 def check_mode(flag: str, name: str, parts: Sequence[Sequence[MetricInfo]]) -> None:
-    """Refuse a figure of another kind of run, and name the right one. A part is its metrics."""
+    """Raise `InputError` for a live figure in a batch run, or the reverse.
+
+    Each of `parts` is a part's metrics. The message names the figure to use instead.
+    """
     modes = set(map(mode_of, parts))
     if name in _LIVE_EQUIVALENTS and modes and "batch" not in modes:
         raise InputError(
@@ -140,7 +147,7 @@ def check_mode(flag: str, name: str, parts: Sequence[Sequence[MetricInfo]]) -> N
 
 
 def check_condition(flag: str, condition: str, parts: Sequence[Sequence[str]]) -> None:
-    """Refuse a condition after an @ that none of the parts has. A part is its conditions."""
+    """Raise `InputError` if `condition` is in none of the parts' lists of conditions."""
     known = dict.fromkeys(name for conditions in parts for name in conditions)
     if condition and condition not in known:
         raise InputError(

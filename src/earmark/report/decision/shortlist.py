@@ -66,16 +66,16 @@ class Contest:
 
     @property
     def unreferenced(self) -> bool:
-        """No sample has a reference, so nothing is known of any system's accuracy."""
+        """Whether no sample has a reference, so that no system's accuracy is known."""
         return all(map(has_no_references, self.parts))
 
     @property
     def awaits_references(self) -> bool:
-        """The metric needs references, and there are none."""
+        """Whether the metric needs references, and there are none."""
         return all(lacks_references(part, self.metric["name"]) for part in self.parts)
 
     def candidates(self, systems: Sequence[str]) -> list[str]:
-        """Those that could be shipped. Without references, any that answered may be the best."""
+        """The systems that can be ranked, the best first. Without references, all that answered."""
         if self.awaits_references:
             return [s for s in systems if any(result["coverage"] for result in self.results[s])]
         return self.in_order(systems)
@@ -87,7 +87,7 @@ class Contest:
         return sum(known) / len(known) if len(known) == len(self.parts) else None
 
     def in_order(self, systems: Sequence[str]) -> list[str]:
-        """Those whose metric is known, the best first."""
+        """The systems whose metric is known, the best first."""
         sign = 1 if self.metric["better"] == "lower" else -1
         values = {system: self.value(system, self.metric["name"]) for system in systems}
         known = {system: sign * value for system, value in values.items() if value is not None}
@@ -97,14 +97,17 @@ class Contest:
         return [test for test in self.tests if {test["a"], test["b"]} == {a, b}]
 
     def beats(self, a: str, b: str) -> bool:
-        """Really better in some part, allowing for the number of parts, and worse in none."""
+        """Whether a is really better than b in some part, and really worse in none.
+
+        The p-value is corrected for the number of parts.
+        """
         if not (tests := self.between(a, b)):
             return self._cheaper_by_list(a, b)
         won = (t for t in tests if winner(t) == a and t["p"] * len(self.parts) < ALPHA)
         return any(won) and not any(winner(test) == opponent(test, a) for test in tests)
 
     def _cheaper_by_list(self, a: str, b: str) -> bool:
-        """Prices that were given for replies in a file are exact, and have no paired test."""
+        """Whether a's price is below b's. A user's price is exact, and needs no test."""
         if self.metric["name"] != "cost_per_hour":
             return False
         ours, theirs = (figures(self.results[system][0])["cost_per_hour"] for system in (a, b))
@@ -114,7 +117,10 @@ class Contest:
 
 
 def contest_of(document: Document, criteria: Criteria) -> Contest | None:
-    """None where there is nothing to decide. Several parts need criteria to say what matters."""
+    """The contest to decide, or None if nothing is ranked.
+
+    It is also None for a run of several parts, or of assistants, unless criteria are given.
+    """
     view = view_to_decide_on(document)
     ranked = [part for part in view["parts"] if part["ranks"]]
     unasked = not criteria.given() and (len(view["parts"]) > 1 or view is not document)

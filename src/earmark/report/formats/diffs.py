@@ -30,6 +30,7 @@ def worst_lines(analysis: Analysis, most: int = 5) -> Iterator[tuple[str, list[s
 
 
 def diff(steps: Sequence[Step]) -> str:
+    """An alignment on one line, with each error as `[reference → hypothesis]`."""
     pieces = []
     for same, run in groupby(steps, key=lambda step: step.op == "equal"):
         reference, hypothesis = (

@@ -1,6 +1,7 @@
 """The result as LaTeX tables."""
 
 from earmark.report.document import Document
+from earmark.report.result.figures import signatures
 from earmark.report.tables.layout import grids
 from earmark.report.wording.printable import printable
 from earmark.report.wording.remarks import remarks
@@ -37,8 +38,9 @@ def to_latex(document: Document) -> str:
             r"\end{table}",
         ]
         blocks.append("\n".join(lines))
-    signatures = dict.fromkeys(result["signature"] for result in document["results"])
-    comments = "".join(f"% {_latex(line)}\n" for line in (*remarks(document), *signatures))
+    comments = "".join(
+        f"% {_latex(line)}\n" for line in (*remarks(document), *signatures(document))
+    )
     return "% Needs \\usepackage{booktabs}.\n" + comments + "\n" + "\n\n".join(blocks) + "\n"
 
 

@@ -4,6 +4,9 @@ import re
 from html import escape
 
 from earmark.report.document import Document
+from earmark.report.result.figures import (
+    signatures,
+)
 from earmark.report.tables.grid import Grid
 from earmark.report.tables.layout import grids
 from earmark.report.wording.printable import printable
@@ -20,7 +23,7 @@ def to_markdown(document: Document) -> str:
         ]
     blocks.append("\n".join(f"- {escape_markdown(line)}" for line in remarks(document)))
     # An indented block, because no text can close one as it could a fence.
-    lines = [document["command"], *dict.fromkeys(r["signature"] for r in document["results"])]
+    lines = [document["command"], *signatures(document)]
     code = "\n".join("    " + " ".join(printable(line).splitlines()) for line in lines)
     return "\n\n".join(filter(None, [*blocks, "To repeat this run:", code])) + "\n"
 
@@ -36,6 +39,7 @@ def markdown_table(grid: Grid) -> str:
 
 
 def escape_markdown(text: str) -> str:
+    """The text on one line, with nothing that Markdown would format, link or mention."""
     escaped = re.sub(
         r"([\\`*_\[\]|~#$])", r"\\\1", escape(" ".join(printable(text).split()), quote=False)
     )

@@ -1,4 +1,4 @@
-"""The result as rows, CSV, Markdown, LaTeX, and a table for notebooks."""
+"""The result as flat rows, and as CSV."""
 
 import csv
 import io
@@ -16,12 +16,13 @@ _COLUMNS = (
 
 
 def rows(document: Document) -> list[dict[str, Any]]:
+    """A row for each figure of each system, assistant and mean."""
     views, columns = (document, of_assistants(document), of_means(document)), _columns(document)
     return [{name: row[name] for name in columns} for view in views for row in _rows(view)]
 
 
 def _columns(document: Document) -> list[str]:
-    """A live run names its mode and its lower bounds, and has no latency of a request."""
+    """A live run gains columns for its mode and lower bounds, and loses those of latency."""
     if not any(live := ["live" in part for part in document["parts"]]):
         return list(_COLUMNS)
     kept = (name for name in _COLUMNS if not (all(live) and name.startswith("latency")))
@@ -60,7 +61,7 @@ def _rows(document: Document) -> Iterator[dict[str, Any]]:
 
 
 def to_csv(document: Document) -> str:
-    # The mark at the start is how Excel tells UTF-8 from the local encoding.
+    # Excel needs the byte order mark to read the file as UTF-8.
     text = io.StringIO("\ufeff")
     text.seek(1)
     writer = csv.writer(text)
@@ -70,7 +71,7 @@ def to_csv(document: Document) -> str:
 
 
 def escape_formula(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula, unless a quote comes first."""
+    """Put a quote before text that a spreadsheet would otherwise run as a formula."""
     if isinstance(value, str) and (
         value.lstrip()[:1] in tuple("=+-@＝＋－＠") or value[:1] in ("\t", "\r")
     ):

@@ -12,6 +12,9 @@ from earmark.report.analysis.part import Analysis
 from earmark.report.document import Document
 from earmark.report.formats.diffs import worst_lines
 from earmark.report.formats.terminal_columns import fit
+from earmark.report.result.figures import (
+    signatures,
+)
 from earmark.report.tables.grid import Grid
 from earmark.report.tables.layout import grids
 from earmark.report.wording.printable import printable
@@ -32,7 +35,7 @@ def console(*, stderr: bool = False) -> Console:
 def print_result(
     document: Document, to: Console, detailed: Sequence[Analysis] | None = None
 ) -> None:
-    """With `detailed`, the samples' scores, it also shows what explains the errors."""
+    """Print the tables, notes and verdict. With `detailed`, also the worst transcripts."""
 
     def say(line: str, style: str = "") -> None:
         to.print(Text(printable(line), style), soft_wrap=not to.is_terminal)
@@ -55,7 +58,7 @@ def print_result(
         if lost := document["calls"].get("lost"):
             line += f" {counted(lost, 'other request')} gave no reply, and may have been billed."
         say(line, "dim")
-    for signature in dict.fromkeys(result["signature"] for result in document["results"]):
+    for signature in signatures(document):
         to.print(Text(printable(signature), "dim"), soft_wrap=True)
     to.print()
     for sentence in document["verdict"]:

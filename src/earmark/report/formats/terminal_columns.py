@@ -10,11 +10,13 @@ from earmark.report.wording.printable import printable
 
 _GAP = 2
 _LONGEST_WORD = 32
-"""A longer one is folded, or a sentence in a script without spaces would take the whole line."""
+"""A longer word is broken, or a sentence in a script without spaces would fill the line."""
 
 
 @dataclass(slots=True)
 class FittedColumn:
+    """A column's text, with the width that it wants and the least that it can take."""
+
     name: str
     cells: list[str]
     is_label: bool
@@ -23,7 +25,11 @@ class FittedColumn:
 
 
 def fit(grid: Grid, room: int) -> Iterator[list[FittedColumn]]:
-    """Intervals go under their figures, then text wraps, then columns move to a table below."""
+    """One or more tables, each at most `room` characters wide.
+
+    To make room, intervals first move under their figures, then text wraps, and then columns move
+    to another table.
+    """
     columns = [_column(grid, index, stacked=False) for index in range(len(grid.columns))]
     if _span(column.width for column in columns) > room:
         columns = [_column(grid, index, stacked=True) for index in range(len(grid.columns))]

@@ -11,7 +11,10 @@ from earmark.text.prose import listed
 def gates_an_assistant(
     baseline: Document, candidate: Document, old: str | None, new: str | None
 ) -> bool:
-    """Whether a system is named, and is no judge, in runs that judged assistants."""
+    """Whether the gate is on an assistant: the runs judged some, and no judge is named.
+
+    Raises `InputError` if only the candidate has figures for assistants.
+    """
     judges = {*systems_of(baseline), *systems_of(candidate)}
     if not (old or new) or judges & {old, new} or "assistants" not in candidate:
         return False
@@ -24,7 +27,7 @@ def gates_an_assistant(
 
 
 def assistant_hint(candidate: Document) -> Iterator[str]:
-    """For a gate on the judges of a run, whose user may well have meant its assistants."""
+    """How to gate an assistant, for a user who is gating the judge and may not mean to."""
     if names := systems_of(of_assistants(candidate)):
         yield (
             "This gate is on the judge. For one on an assistant, name it: "
@@ -33,7 +36,7 @@ def assistant_hint(candidate: Document) -> Iterator[str]:
 
 
 def check_opponents(baseline: Document, candidate: Document, old: str, new: str) -> Iterator[str]:
-    """Refuse runs in which the two met different assistants, and name those that have changed."""
+    """A note on opponents whose replies changed. Raises `InputError` if they are not the same."""
     before, after = (
         {r["system"]: r.get("replies") for r in run["results"] if not r["slice"]}
         for run in (baseline, candidate)

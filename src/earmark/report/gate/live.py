@@ -1,21 +1,19 @@
-"""What the gate must say of live runs, beside its checks."""
+"""The gate's notes and doubts on live runs."""
 
 from collections.abc import Iterator, Sequence
 
 from earmark.report.document import Document
 from earmark.report.gate.matching import MatchedPart
 from earmark.report.gate.regression import Check, regressions
-from earmark.report.result.live import DECISIVE, MISSING
+from earmark.report.result.live import DECISIVE, MISSING, turn_totals
 from earmark.report.wording import words
 from earmark.text.prose import counted
-
-_TOO_MANY_LATE = 0.1
 
 
 def ungated_regressions(
     matches: Sequence[MatchedPart], pairs: Sequence[tuple[str, str]], checks: Sequence[Check]
 ) -> Iterator[str]:
-    """The live figures that really got worse, although the gate was not asked to hold them."""
+    """A note for each live figure that really got worse, but was not among those gated."""
     live = [match for match in matches if match.baseline.task.live_mode]
     known = {metric.name for match in live for metric in match.baseline.task.metrics}
     if names := known.intersection(DECISIVE) - {check["metric"] for check in checks}:
@@ -32,7 +30,7 @@ def ungated_regressions(
 
 
 def lower_bounds(run: Document, checks: Sequence[Check]) -> Iterator[str]:
-    """A delay that rests on the wait may be any amount longer, so it cannot be shown no worse."""
+    """A doubt for each gated delay that is only a lower bound, and so may hide a regression."""
     gated = {(c["part"], c["condition"], c["candidate_system"], c["metric"]) for c in checks}
     for r in (result for result in run["results"] if not result["slice"]):
         for name, figure in r["metrics"].items():
@@ -45,12 +43,11 @@ def lower_bounds(run: Document, checks: Sequence[Check]) -> Iterator[str]:
 
 
 def late_turns(run: Document, role: str, systems: Sequence[str]) -> tuple[list[str], bool]:
-    """What to say of the turns that were set aside, and whether they are too many to pass."""
+    """A sentence on the late turns, if there are any, and whether they are too many to pass."""
     whole = (r for r in run["results"] if r["system"] in systems and not r["slice"])
-    turns = [result["turns"] for result in whole if "turns" in result]
-    late, timed = sum(t["late"] for t in turns), sum(t["timed"] for t in turns)
+    turns = turn_totals(whole)
     sentence = (
-        f"The {role}'s timings leave out {late:,} of {counted(late + timed, 'turn')}, for which "
-        "earmark was itself late. Run it again with --fresh and a lower --concurrency."
+        f"The {role}'s timings leave out {turns.late:,} of {counted(turns.total, 'turn')}, for "
+        "which earmark was itself late. Run it again with --fresh and a lower --concurrency."
     )
-    return [sentence] * bool(late), late > _TOO_MANY_LATE * (late + timed)
+    return [sentence] * bool(turns.late), turns.too_many_late

@@ -33,7 +33,10 @@ def systems_of(document: Document) -> list[str]:
 def pair_systems(
     baseline: Document, candidate: Document, old: str | None, new: str | None
 ) -> list[tuple[str, str]]:
-    """Each baseline system with the candidate system that takes its place."""
+    """Each baseline system with the candidate system that takes its place.
+
+    `old` and `new` are the names that the user gave. Raises `InputError` if there is no pair.
+    """
     olds, news = systems_of(baseline), systems_of(candidate)
     for role, name, names in (("baseline", old, olds), ("candidate", new, news)):
         if not names:
@@ -64,7 +67,7 @@ def unpaired(
 
 
 def evidence_of(document: Document, name: str) -> dict[str, Evidence]:
-    """Each part's evidence, from a result that is as earmark wrote it."""
+    """Each part's evidence. Raises `InputError` if the result was damaged or edited."""
     advice = "Give the gate the output of --json as it was written."
     try:
         found = {p["name"]: unpack(p["task"], p["evidence"]) for p in document["parts"]}
@@ -81,6 +84,11 @@ def evidence_of(document: Document, name: str) -> dict[str, Evidence]:
 def matches(
     baseline: Mapping[str, Evidence], candidate: Mapping[str, Evidence], *, overlap: bool
 ) -> Iterator[MatchedPart]:
+    """Each part of the baseline, matched with the candidate's by the samples' ids.
+
+    Raises `InputError` if the data or the scoring differs. With `overlap`, the runs need only share
+    some samples.
+    """
     for name, old in baseline.items():
         if (new := candidate.get(name)) is None:
             raise _refusal(f"the baseline has {name}, and the candidate has {', '.join(candidate)}")

@@ -64,7 +64,7 @@ def mean_cases(
             found += cases
             cause = "" if cases else "one of its terms is undefined"
         if cause:
-            notes.append(f"The mean {name} was not tested, since {cause}. The gate went by part.")
+            notes.append(f"The mean {name} was not tested, since {cause}. Only its parts were.")
     return found, notes
 
 

@@ -100,10 +100,10 @@ def regressions(
 
 
 def _slice_checks(cases: Sequence[Case], tolerance: float) -> Iterator[Check]:
-    """A slice of a few speakers must not be a place for a regression to hide.
+    """Check the slices. One with too few speakers for the corrected test is tested by clip.
 
-    It is tested clip by clip. But any new model suits some voices less, so the slice fails only
-    if its loss stands out from how the run's speakers vary.
+    Any new model suits some voices less, so such a slice fails only if its loss is larger than the
+    run's speakers vary by.
     """
     judged = [_by_clip(case) if case.gap.least_p * len(cases) >= ALPHA else case for case in cases]
     for case, test in zip(judged, corrected([case.gap for case in judged], SEED), strict=True):

@@ -30,7 +30,7 @@ class GateResult:
     """Why the runs cannot show that nothing got worse: answers are missing, or groups too few."""
     notes: list[str]
     newcomers: list[str] = field(default_factory=list)
-    """The systems that only the candidate has, which nothing holds."""
+    """The systems that only the candidate has. They get no test and no limit."""
     dropped: list[str] = field(default_factory=list)
     """The systems that only the baseline has."""
 

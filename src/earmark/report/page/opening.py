@@ -25,6 +25,7 @@ class Opening:
 
 
 def opening(document: Document) -> Opening:
+    """The title, the facts and the verdict, as the first screen arranges them."""
     decision, verdict = document.get("decision"), document["verdict"]
     decided = decision["sentences"] if decision and decision["criteria"] else []
     by_part = has_sections(document) and "plan" not in document and "assistants" not in document
@@ -74,7 +75,7 @@ def _length(hours: float) -> str:
 
 
 def _glossary(document: Document) -> str:
-    """The figures that the first screen names."""
+    """The definitions of the figures that the first screen names."""
     decision, parts = document.get("decision"), view_to_decide_on(document)["parts"]
     text = " ".join(document["verdict"])
     named = [(part["metrics"][0]["name"], part["task"]) for part in parts]

@@ -18,10 +18,12 @@ LONG_BUDGET, _LONG_BITRATE = 10_000_000, 16_000
 """Recordings that would take over a third of the first budget have this one, at a lower quality."""
 _RATE = 16_000
 _MOST_MISSES = 200
-"""Once so many clips have not fitted, the rest are not even looked at."""
+"""After this many clips have failed to fit or to load, no more are tried."""
 
 
 class Players:
+    """Collects the recordings that the page embeds."""
+
     def __init__(self, with_audio: Callable[[Trial], Part | None]) -> None:
         self.recordings: list[str] = []
         """MP3 in base 64, which every browser plays."""
@@ -35,7 +37,10 @@ class Players:
         self._misses = 0
 
     def add(self, trial: Trial, condition: str, index: int) -> list[int]:
-        """Where the sample's clips are in `recordings`. Empty when they are not there."""
+        """Embed a sample's clips, and return their places in `recordings`.
+
+        The list is empty if the audio is gone, has changed, or does not fit the budget.
+        """
         audio_hash = trial.audio[condition][index].decode() if trial.audio else ""
         if self._misses > _MOST_MISSES or (trial.audio and not audio_hash):
             return []
@@ -68,7 +73,7 @@ class Players:
         return [change.apply(clip, name) for change in changes for clip in sample.clips]
 
     def _find(self, part: Part, name: str, index: int) -> Sample | None:
-        """A sample is where it was, unless the data has been edited since the run."""
+        """The sample with that id. It is at `index` unless the data was edited since the run."""
         if index < len(part.samples) and (sample := part.samples[index]).id == name:
             return sample
         if part.name not in self._places:
@@ -85,5 +90,5 @@ class Players:
 
 
 def _size(seconds: float, bitrate: int) -> float:
-    """In base 64."""
+    """The bytes that so much audio takes in base 64."""
     return seconds * bitrate / 8 * 4 / 3

@@ -13,6 +13,7 @@ from earmark.report.document import Document
 from earmark.report.page.opening import opening
 from earmark.report.page.samples import gather
 from earmark.report.page.sections import Section
+from earmark.report.result.figures import signatures
 from earmark.report.tables.decision import decision_table
 from earmark.report.tables.history import history_tables
 from earmark.report.tables.layout import views
@@ -32,6 +33,7 @@ def render(
     analyses: Sequence[Analysis],
     with_audio: Callable[[Trial], Part | None] | None,
 ) -> str:
+    """The whole page as HTML. Without `with_audio`, it holds no recordings."""
     files = (_HERE / "scripts" / f"{name}.js" for name in _SCRIPTS)
     script = '"use strict";\n' + "\n".join(file.read_text(encoding="utf-8") for file in files)
     samples = gather(document, [a.each[0] for a in analyses if not a.task.spoken], with_audio)
@@ -50,7 +52,7 @@ def render(
         sections=list(map(Section, views(document))),
         faults=fault_lines(document),
         notes=notes(document),
-        signatures=list(dict.fromkeys(result["signature"] for result in document["results"])),
+        signatures=signatures(document),
         samples=samples,
         # With no "<" in it, no reply can end the script element that carries it.
         data=orjson.dumps(samples.payload()).decode().replace("<", "\\u003c"),

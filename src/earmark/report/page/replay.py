@@ -24,7 +24,7 @@ _Packed = tuple[float, str, int, str]
 def add_replay(
     analysis: Analysis, sheets: Sequence[Sheet], index: int, row: dict[str, Any]
 ) -> None:
-    """`sheets` are those of the row's answers."""
+    """Add a live turn's events and timings to its row. `sheets` match the row's answers."""
     if not (mode := analysis.task.live_mode):
         return
     span = analysis.part.samples[index].fields.get(SPAN)
@@ -52,7 +52,7 @@ def _cuts(events: Sequence[Event], speech_end: float, delay: float) -> list[floa
 
 
 def timing_sort_keys(sheets: Sequence[Sheet]) -> list[Floats]:
-    """What else makes a live sample worth a place on the page: a long delay, and cut-offs."""
+    """Each sample's delay and its cut-offs, summed over the systems."""
     names = ("final_latency", "cut_offs")
     return [
         sum((s.counts.column(name) for s in sheets[1:]), sheets[0].counts.column(name))
@@ -72,7 +72,11 @@ def _thinned(events: Sequence[Event]) -> list[_Packed]:
 
 
 def _packed(events: Sequence[Event], step: int) -> Iterator[_Packed]:
-    """A text is how many characters of the last partial it keeps, and what follows them."""
+    """The events with only every `step`th partial.
+
+    Each text is stored as the number of characters that it shares with the last partial, and the
+    rest.
+    """
     partial, count = "", 0
     texts = [at for at, event in enumerate(events) if event.kind in (PARTIAL, FINAL)]
     for at, event in enumerate(events):

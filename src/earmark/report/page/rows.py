@@ -1,4 +1,4 @@
-"""One sample as the page's script wants it."""
+"""One sample's reference and answers, as the JSON that the page's script reads."""
 
 import math
 from collections import Counter
@@ -25,7 +25,10 @@ _SHOWN_COLUMNS = ("speaker", "language", "first_system", "second_system")
 
 
 def row(analysis: Analysis, condition: str, index: int, systems: dict[str, int]) -> dict[str, Any]:
-    """`systems` numbers the systems, so that a long name is not repeated in every row."""
+    """One sample under one condition.
+
+    `systems` numbers the systems, and gains any new one, so that no row repeats a long name.
+    """
     part, task = analysis.part, analysis.task
     sample = part.samples[index]
     aligned = sample if task.has_truth(sample) else with_pivot(analysis, condition, index)
@@ -134,7 +137,7 @@ def _answer(
 
 
 def _edits(steps: Sequence[Step]) -> tuple[str, list[tuple[int, str, str]]]:
-    """The reference's words, and each error as its place among them, its kind and what came."""
+    """The reference's words, and each error as its place in them, its kind and the word written."""
     reference: list[str] = []
     edits = []
     for step in steps:

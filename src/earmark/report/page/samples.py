@@ -1,4 +1,4 @@
-"""The samples that the page lists: the most telling first, for as long as there is room."""
+"""The samples that the page lists: the most informative first, up to a budget of bytes."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -32,11 +32,13 @@ class _Entry:
     condition: str
     index: int
     harm: float
-    """The systems' mean: errors in a transcript, or else the first metric's shortfall."""
+    """The systems' mean number of errors or, without transcripts, the metric's shortfall."""
 
 
 @dataclass(slots=True)
 class SampleList:
+    """The listed samples as `rows`, out of a `total` that may be larger."""
+
     total: int
     players: Players | None
     rows: list[dict[str, Any]] = field(default_factory=list)
@@ -60,6 +62,7 @@ def gather(
     analyses: Sequence[Analysis],
     with_audio: Callable[[Trial], Part | None] | None,
 ) -> SampleList:
+    """List the samples, taking from each part and condition in turn until the budget is spent."""
     suspects: dict[tuple[str, str], list[list[int]]] = {}
     for suspect in document["suspects"]:
         spans = suspects.setdefault((suspect["part"], suspect["id"]), [])

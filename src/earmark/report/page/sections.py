@@ -43,6 +43,8 @@ class Matrix:
 
 
 class Section:
+    """The plots, ranking rows and matrices of one part."""
+
     def __init__(self, view: PartView) -> None:
         self.view = view
         self.plots = Plots(view).all()

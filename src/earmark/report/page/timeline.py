@@ -45,12 +45,12 @@ def add_timeline(
     clock = next(filter(_is_timed, [reference, *(t.system for t in timelines)]), None)
     row["untimed"], row["estimated"] = clock is None, not _is_timed(reference)
     clock = clock or list(_paced(reference))
-    sides = [reference_side := _turns(reference, clock)]
+    sides = [reference_turns := _turns(reference, clock)]
     split = partial(task.words, language=sample.language)
     for answer, timeline in zip(row["answers"], timelines, strict=True):
         sides.append(
             turns := _marked(
-                _turns(timeline.system, clock), reference_side, timeline.mapping, split
+                _turns(timeline.system, clock), reference_turns, timeline.mapping, split
             )
         )
         stretches: Sequence[tuple[float, float, str]] = timeline.stretches
@@ -63,7 +63,7 @@ def add_timeline(
             answer["reply"] = ""
     windows = _windows([turn for side in sides for turn in side])
     row["timeline"], row["turns"] = (
-        list(map(tuple, reference_side)),
+        list(map(tuple, reference_turns)),
         [{"time": span} for span in windows],
     )
     row["unscored"] = _unscored(task.regions(sample), windows[-1][1])
@@ -87,30 +87,28 @@ def _unscored(regions: Regions, length: float) -> list[tuple[float, float]]:
 
 def _marked(
     turns: Sequence[_SpeakerTurn],
-    reference: Sequence[_SpeakerTurn],
+    reference_turns: Sequence[_SpeakerTurn],
     mapping: Mapping[str, str],
     split: Callable[[str], list[str]],
 ) -> list[_SpeakerTurn]:
     """The turns in normalised words, each marked as right, wrong, or another speaker's."""
-    reference_side = [(turn.speaker, word) for turn in reference for word in split(turn.text)]
-    if not reference_side:
+    reference = [(turn.speaker, word) for turn in reference_turns for word in split(turn.text)]
+    if not reference:
         return list(turns)
     words = [split(turn.text) for turn in turns]
     hypothesis = [
         (turn.speaker, word) for turn, own in zip(turns, words, strict=True) for word in own
     ]
     marks = [_WRONG] * len(hypothesis)
-    for theirs, ours in matches(
-        [word for _, word in reference_side], [word for _, word in hypothesis]
-    ):
-        speaker, true = hypothesis[ours][0], reference_side[theirs][0]
+    for theirs, ours in matches([word for _, word in reference], [word for _, word in hypothesis]):
+        speaker, true = hypothesis[ours][0], reference[theirs][0]
         marks[ours] = (
             _RIGHT if None in (speaker, true) or mapping.get(speaker or "") == true else _MISPLACED
         )
-    # Where people overlap, the order of all their words is no guide, and each one's own is.
+    # Overlapping speech has no single word order, so each speaker is also aligned alone.
     for speaker, true in mapping.items():
         places = [at for at, (name, _) in enumerate(hypothesis) if name == speaker]
-        own = [word for name, word in reference_side if name == true]
+        own = [word for name, word in reference if name == true]
         for _, at in matches(own, [hypothesis[place][1] for place in places]):
             marks[places[at]] = _RIGHT
     letters = iter(marks)

@@ -100,7 +100,7 @@ def _as_written(
 def _segments(sample: Sample) -> Sequence[Segment]:
     try:
         return sample.segments
-    except InputError:  # Scoring had no need of the turns, so a fault in them costs no page.
+    except InputError:  # Scoring did not need the turns, so the page can do without them.
         return ()
 
 

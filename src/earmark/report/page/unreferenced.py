@@ -1,4 +1,4 @@
-"""Samples with no reference, whose transcripts the page sets against each other."""
+"""Samples with no reference, for which the page compares the transcripts with each other."""
 
 from functools import reduce
 

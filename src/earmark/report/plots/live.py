@@ -61,7 +61,7 @@ def curve_plot(view: LiveView, condition: str, colours: Mapping[str, int]) -> st
 
 
 def _label(drawing: Drawing, text: str, x: float, y: float, taken: list[_Place]) -> None:
-    """Above the point or else below it. Where both are taken, the table must tell."""
+    """Label a point above or below. If both places are taken, the label is left out."""
     free = [p for p in ((x, y - 6), (x, y + 14)) if not any(_overlap(p, old) for old in taken)]
     if text and free:
         taken.append(free[0])

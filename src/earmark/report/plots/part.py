@@ -16,6 +16,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 46, WIDTH - 22, 32, 212
 
 
 def all_plots(document: Document) -> dict[str, str]:
+    """The SVG of every plot of every part, by a name that is safe as a file name."""
     plots = {}
     for view in views(document):
         for name, svg in Plots(view).all().items():

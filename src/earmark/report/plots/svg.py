@@ -31,7 +31,7 @@ def span(figure: Figure) -> tuple[float, float, float]:
 
 @dataclass(frozen=True, slots=True)
 class Scale:
-    """From values to pixels, between round numbers."""
+    """Maps values to pixels, on an axis that starts and ends at round numbers."""
 
     ticks: list[float]
     start: float
@@ -54,6 +54,8 @@ class Scale:
 
 @dataclass(slots=True)
 class Drawing:
+    """An SVG image that is built shape by shape. `series` numbers choose colours and markers."""
+
     title: str
     shapes: list[str] = field(default_factory=list)
 
@@ -88,7 +90,7 @@ class Drawing:
         )
 
     def legend(self, series: dict[str, int], top: float) -> float:
-        """One name a line, since systems' names are long. Returns where it ends."""
+        """Draw each name on a line of its own, and return the height at which the legend ends."""
         for row, (name, number) in enumerate(series.items()):
             self.marker(10, top + 18 * row - 4, number)
             self.text(22, top + 18 * row, name)

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 
 def build(record: Record, analyses: Sequence[Analysis], command: str) -> Document:
-    """`run` and `created` are filled in when the run is stored."""
+    """The result of a run, with its verdict. `run` and `created` are set when it is stored."""
     criteria = Criteria().updated(record.origin.get("criteria", {}))
     for analysis in analyses:
         analysis.charge(criteria.prices)
@@ -97,7 +97,10 @@ def build(record: Record, analyses: Sequence[Analysis], command: str) -> Documen
 
 
 def redecide(document: Document, criteria: Criteria) -> None:
-    """Decide again on the same figures."""
+    """Replace the decision and the verdict, from the same figures with other criteria.
+
+    Raises `InputError` if the run ranks no systems, or the criteria do not fit it.
+    """
     view = view_to_decide_on(document)
     if not any(part["ranks"] for part in view["parts"]) or not view["results"]:
         raise InputError("This run ranks no systems, so there is nothing to decide.")
@@ -122,7 +125,7 @@ def _title(record: Record) -> str:
 
 
 def _hours(analysis: Analysis) -> float | None:
-    """By the audio that was heard or, for replies in a file, by a column of seconds."""
+    """The hours of audio, as decoded or from a `duration` column. None if that is unknown."""
     samples = analysis.part.samples
     lengths = [sheet.ledger.hours for sheet in analysis.sheets.values()]
     if analysis.task.pairwise or not lengths:
@@ -142,7 +145,7 @@ def _assistants(
 ) -> list["AssistantsAnalysis"]:
     if spoken is None and not any(analysis.task.pairwise for analysis in analyses):
         return []
-    from earmark.report.analysis.assistants import assistants_of  # It loads all that judges.
+    from earmark.report.analysis.assistants import assistants_of  # It is slow to import.
 
     return [found for found in assistants_of(analyses, spoken) if found.sheets]
 

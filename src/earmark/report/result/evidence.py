@@ -32,12 +32,14 @@ _SEALED = {
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
+    """What the gate and the history need of one part: its task, its samples and their counts."""
+
     task: Task
     seal: int
-    """Of the result that it was written with."""
+    """The checksum of the result that it was written with."""
     ids: list[str]
     truths: list[int]
-    """A checksum of each sample's truth: enough to notice a change, without giving it away."""
+    """A checksum of each sample's truth, which shows a change without revealing the text."""
     audio: dict[str, list[str]]
     cluster: str | None
     groups: list[int] | None
@@ -59,6 +61,7 @@ class TermEvidence(NamedTuple):
 
 
 def pack(analysis: Analysis, result: Document) -> str:
+    """The part's `Evidence`, as compressed JSON in base 64."""
     task, samples = analysis.task, analysis.part.samples
     names = task.truth_columns
     truths = ((*map(sample.fields.get, names), sample.language) for sample in samples)

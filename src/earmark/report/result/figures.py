@@ -1,4 +1,4 @@
-"""Every figure of a result by its name: a metric, a fault's rate, latency, cost or coverage."""
+"""Looks up figures, winners and systems in a result."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,6 +8,7 @@ from earmark.report.document import (
     MODEL_FAULTS,
     CliffComparison,
     Comparison,
+    Decision,
     Document,
     Figure,
     MetricInfo,
@@ -30,7 +31,10 @@ COMMON = (*SHARES, *OPERATING, "real_time_factor", "cost", "monthly_cost")
 
 
 def figures(result: Result, volume: float | None = None) -> dict[str, Figure]:
-    """`volume` is the hours of audio in a month. An exact figure is its own interval."""
+    """Every figure of one result by name: metrics, fault rates, coverage, latency and cost.
+
+    `volume` is the hours of audio in a month.
+    """
     cost: Mapping[str, Any] = result.get("cost") or {}
     latency: Mapping[str, Any] = result.get("latency") or {}
     seen = result["scored"] + result.get("unreferenced", 0)
@@ -52,6 +56,7 @@ def figures(result: Result, volume: float | None = None) -> dict[str, Figure]:
 
 
 def exact(value: float | None) -> Figure:
+    """A figure with no uncertainty, whose interval is the value itself."""
     return Figure(value=value, low=value, high=value)
 
 
@@ -81,6 +86,29 @@ def few_groups(tests: Iterable[Comparison | CliffComparison]) -> str | None:
     return next(filter(None, (test.get("only_for") for test in tests)), None)
 
 
+def few_groups_clause(tests: Iterable[Comparison | CliffComparison]) -> str:
+    """The end of a sentence on tests that hold only for a few groups. Empty for other tests."""
+    return f", on these recordings of {few} only" if (few := few_groups(tests)) else ""
+
+
+def control_systems(document: Document) -> set[str]:
+    return {r["system"] for r in document["results"] if r.get("role") == "control"}
+
+
+def excluded_systems(decision: Decision | None) -> set[str]:
+    """The systems that are past one of the user's limits."""
+    return {entry["system"] for entry in decision["excluded"]} if decision else set()
+
+
+def overall_results(document: Document, part: PartInfo) -> list[Result]:
+    """A part's results over all its samples, for each system and condition."""
+    return [r for r in document["results"] if r["part"] == part["name"] and not r["slice"]]
+
+
+def signatures(document: Document) -> list[str]:
+    return list(dict.fromkeys(result["signature"] for result in document["results"]))
+
+
 def shippable(results: Sequence[Result]) -> Sequence[Result]:
     """The results that are not of controls, or all of them where there are no others."""
     return [result for result in results if result.get("role") != "control"] or results
@@ -103,7 +131,7 @@ def sample_count(result: Result, metric: str) -> int:
 
 
 def has_sections(document: Document) -> bool:
-    """Whether each sentence of the verdict must name its part or its mean."""
+    """Whether the result has several parts or a mean, so that each sentence must name one."""
     return len(document["parts"]) > 1 or "means" in document
 
 

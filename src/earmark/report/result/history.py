@@ -8,10 +8,11 @@ from earmark.report.result.evidence import Evidence, unpack
 
 MOST_RUNS = 24
 _UNSCORED = ("earmark", "metric", "test", "seed", "repeats")
-"""The entries of a signature that leave a figure's meaning as it is."""
+"""The entries of a signature that do not change what a figure means."""
 
 
 def shares_a_system(document: Document, other: Document) -> bool:
+    """Whether two runs tested the same system on the same part, task and mode."""
     ours, theirs = (
         {(r["part"], r["task"], r["system"], _mode(run, r["part"])) for r in run["results"]}
         for run in (document, other)
@@ -20,7 +21,7 @@ def shares_a_system(document: Document, other: Document) -> bool:
 
 
 def _mode(run: Document, part: str) -> str | None:
-    """Batch, native and forced runs each have a history of their own."""
+    """The part's live mode, or None for a batch run. Runs of two modes share no history."""
     live = (p["live"]["mode"] for p in run["parts"] if p["name"] == part and "live" in p)
     return next(live, None)
 

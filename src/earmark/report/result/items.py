@@ -18,6 +18,7 @@ _STRUCTURED = ("segments", "events", "extra")
 
 
 def items(analysis: Analysis) -> Iterator[dict[str, Any]]:
+    """The rows that `--items` writes for one part, with those of each repeat in turn."""
     for asking in analysis.each:
         number = {"repeat": asking.part.repeat} if analysis.repeats else {}
         yield from (item | number for item in _items(asking))
@@ -57,7 +58,7 @@ def _items(analysis: Analysis) -> Iterator[dict[str, Any]]:
 
 
 def timing(sheet: Sheet, index: int, mode: Mode) -> dict[str, Any]:
-    """One live turn's figures. They are None if it is in no timing."""
+    """One live turn's delays and outcomes. They are None if the turn was not timed."""
 
     def count(name: str) -> float:
         return float(sheet.counts.column(name)[index])
@@ -73,7 +74,10 @@ def timing(sheet: Sheet, index: int, mode: Mode) -> dict[str, Any]:
 
 
 def _counted(metrics: Sequence[Metric], sheet: Sheet, index: int, first: str) -> dict[str, Any]:
-    """The counts of each metric that the reply has enough for, and apart those of the first."""
+    """Each metric's counts under `metrics`, and those of the first as `errors` and `units`.
+
+    A metric is left out if the reply lacks what it needs.
+    """
     found = {}
     for metric in metrics:
         errors, units, *_, lacking = sheet.counts.of(metric, np.array([index]))[0]

@@ -10,7 +10,10 @@ from earmark.report.document import SCHEMA, Document
 
 
 def read_document(text: str, name: str) -> Document:
-    """The result as it was written, with any keys that this version does not know."""
+    """The result in `text`, with any keys that this version does not know.
+
+    Raises `InputError`, which calls the file `name`, if it is no result or a newer earmark's.
+    """
     try:
         found = orjson.loads(text)
     except orjson.JSONDecodeError as error:

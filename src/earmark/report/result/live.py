@@ -1,19 +1,40 @@
-"""The live figures that a choice rests on, and the names of swept systems."""
+"""The names of the live figures and of swept systems, and the counts of timed turns."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from earmark.report.document import Document
+from earmark.report.document import Document, Result
 from earmark.text.prose import listed
 
 P50, P95, CUT_OFFS = "final_latency_p50", "final_latency_p95", "cut_off_rate"
 MISSING = "missing_final_rate"
 HEADLINE = ("wer", P50, P95, CUT_OFFS)
 DECISIVE = (*HEADLINE, MISSING)
-"""A real gap in one of these reaches the verdict, whatever the ranking goes by."""
+"""The verdict reports a real gap in any of these, whichever metric ranks the systems."""
+
+
+class TurnTotals(NamedTuple):
+    timed: int
+    late: int
+    """The turns that were set aside, because earmark itself was late with their audio."""
+
+    @property
+    def total(self) -> int:
+        return self.timed + self.late
+
+    @property
+    def too_many_late(self) -> bool:
+        """Whether over a tenth are late, so that the timings cannot be trusted."""
+        return self.late > 0.1 * self.total
+
+
+def turn_totals(results: Iterable[Result]) -> TurnTotals:
+    turns = [result["turns"] for result in results if "turns" in result]
+    return TurnTotals(sum(t["timed"] for t in turns), sum(t["late"] for t in turns))
 
 
 def swept(document: Document) -> dict[str, str]:
-    """For each setting of a sweep, the system that it is of."""
+    """Maps the name of each setting of a sweep, `NAME@VALUE`, to the system's own name."""
     curves = document.get("curves", ())
     return {point["system"]: curve["system"] for curve in curves for point in curve["points"]}
 

@@ -13,6 +13,7 @@ from earmark.text.prose import counted, listed
 
 
 def run_notes(document: Document) -> Iterator[str]:
+    """The notes on early stopping, controls, substituted models and missing answers."""
     whole = [result for result in document["results"] if not result["slice"]]
     for part in document["parts"]:
         if part["stopped"]:
@@ -70,6 +71,7 @@ def few_groups_note(analysis: Analysis) -> Iterator[str]:
 
 
 def plan_sentence(record: Record) -> str:
+    """What a dry run says in place of a verdict."""
     costs = [row["cost"] for row in record.plan or () if row["calls"]]
     price = f"about {words.dollars(sum(filter(None, costs)))}"
     if None in costs:

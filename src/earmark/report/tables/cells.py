@@ -33,13 +33,9 @@ def with_range(found: Mapping[str, Any], write: Callable[[float], str]) -> str:
     low, high = (None if found.get(end) is None else write(found[end]) for end in ("low", "high"))
     if low == high:
         return ""
-    return (
-        f" ({low} to {high})"
-        if low and high
-        else f" ({low} or more)"
-        if low
-        else f" (up to {high})"
-    )
+    if low and high:
+        return f" ({low} to {high})"
+    return f" ({low} or more)" if low else f" (up to {high})"
 
 
 def scored_cell(result: Result) -> str:

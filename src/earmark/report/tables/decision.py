@@ -1,20 +1,20 @@
-"""The decision as a table: each system beside the limits that it was held to."""
+"""The decision as a table: each system's figures beside the user's limits."""
 
 from earmark.report.decision.shortlist import Contest, view_to_decide_on
 from earmark.report.document import Decision, Document, Limit
-from earmark.report.result.figures import figures
+from earmark.report.result.figures import excluded_systems, figures
 from earmark.report.tables.grid import Grid
 from earmark.report.wording import words
 
 
 def decision_table(document: Document) -> Grid | None:
-    """None unless the user gave criteria, since the ranking then says it all."""
+    """The table, or None if the user gave no criteria, when it would repeat the ranking."""
     decision = document.get("decision")
     if decision is None or not decision["criteria"]:
         return None
     metric, _, condition = decision["criteria"].get("metric", decision["metric"]).partition("@")
     contest = Contest(view_to_decide_on(document), metric, condition)
-    out = {entry["system"] for entry in decision["excluded"]}
+    out = excluded_systems(decision)
     ordered = dict.fromkeys([*contest.in_order(contest.systems), *contest.systems])
     systems = sorted(ordered, key=lambda s: (s not in decision["shortlist"], s in out))
 

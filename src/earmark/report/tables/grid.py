@@ -11,7 +11,7 @@ _MOST_LABELS = 30
 """A matrix with more is too wide to read as text."""
 _CONFUSIONS = 20
 _WORDS = ("faults", "best", "gap", "remarks")
-"""Columns of words among the figures."""
+"""The columns that hold words, although they stand among the figures."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ def task_grid(table: dict[str, Any]) -> Grid:
 
 
 def matrix_size(table: dict[str, Any]) -> int:
-    """Its labels: the columns less the truth's, and less that of the unreadable replies."""
+    """A confusion matrix's number of labels. Two columns, truth and unparsed, are not labels."""
     return len(table["columns"]) - 2
 
 

@@ -15,7 +15,7 @@ from earmark.report.wording import words
 
 
 def views(document: Document) -> list[PartView]:
-    """Each part of a result, after a suite's means, or the assistants' own if it judged any."""
+    """A view of each of a suite's means, then of the assistants, and then of each part."""
     theirs, means = of_assistants(document), of_means(document)
     return [
         *(MeanView(means, part) for part in means["parts"]),

@@ -21,6 +21,8 @@ _MODES = {
 
 
 class LiveView(PartView):
+    """A live part, whose tables add the delays and the cut-offs."""
+
     def __init__(self, document: Document, part: PartInfo) -> None:
         # With no references, the tables that follow one figure follow the delay.
         bare = PartView(document, part).unreferenced
@@ -43,7 +45,7 @@ class LiveView(PartView):
         return self._meanings(self.headline)
 
     def counts(self, result: Result) -> dict[str, str]:
-        """The turns that were timed are shown unless they are just those that were scored."""
+        """Adds the number of timed turns, unless that equals the number of scored samples."""
         same = all(r["turns"]["timed"] == r["scored"] for r in self.ranked)
         timed = "" if same else f"{result['turns']['timed']:,}"
         return super().counts(result) | {"turns timed": timed}
@@ -58,7 +60,7 @@ class LiveView(PartView):
         return [metric for metric in super().others() if metric["name"] not in NAMES]
 
     def operations(self) -> Grid:
-        """A request lasts as long as its audio, so its time says nothing."""
+        """The cost alone. A live request lasts as long as its audio, so it has no latency."""
         grid = super().operations()
         rows = [row[:2] for row in grid.rows]
         known = any(price != "unknown" for _, price in rows)
@@ -144,7 +146,7 @@ def _change(result: Result, metric: MetricInfo) -> str:
 
 
 def _against(system: str, tests: Sequence[Comparison]) -> str:
-    """What is really otherwise at this setting."""
+    """The real differences from the lowest setting, such as "slower, fewer cut-offs"."""
     remarks = (
         verdict.TOPICS[test["metric"]].remarks[winner(test) != system]
         for test in tests

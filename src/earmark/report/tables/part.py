@@ -1,4 +1,4 @@
-"""The result as tables of text, which the terminal, Markdown, LaTeX and notebooks all show."""
+"""The tables of one part of a result, which the terminal, the page and every format show."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -14,7 +14,13 @@ from earmark.report.document import (
     PartInfo,
     Result,
 )
-from earmark.report.result.figures import few_groups, lacks_references, lead, sample_count
+from earmark.report.result.figures import (
+    excluded_systems,
+    few_groups,
+    lacks_references,
+    lead,
+    sample_count,
+)
 from earmark.report.tables.cells import (
     faults_cell,
     latency_cell,
@@ -42,11 +48,14 @@ _CAUSES = {
 
 
 class PartView:
-    """One part of a result, table by table."""
+    """One part of a result, with a method for each of its tables.
+
+    A table with nothing to show has no rows, or is None.
+    """
 
     noun = "system"
     beside_ranking = ""
-    """What to say of the ranking's figures, where their names do not say it."""
+    """A note under the ranking, for figures whose names do not explain them."""
 
     def __init__(self, document: Document, part: PartInfo) -> None:
         self.document, self.part = document, part
@@ -77,8 +86,7 @@ class PartView:
 
     def marked(self, result: Result) -> str:
         """The system's name, and why it cannot be shipped if that is so."""
-        decision, name = self.document.get("decision"), result["system"]
-        if decision and any(entry["system"] == name for entry in decision["excluded"]):
+        if (name := result["system"]) in excluded_systems(self.document.get("decision")):
             return f"{name} (ruled out)"
         return name + " (control)" * (result.get("role") == "control")
 
@@ -151,7 +159,7 @@ class PartView:
         return "nearer 0 is better" if better == "neither" else f"{better} is better"
 
     def references(self) -> dict[str, dict[str, float]]:
-        """The figures to read the systems' against: the baselines, and what others published."""
+        """The baselines and the published figures, which are shown beside the systems'."""
         fullest = max(self.ranked, key=lambda r: r["scored"], default=None)
         found = {
             f"({name})": bar for name, bar in (fullest["baselines"] if fullest else {}).items()
@@ -166,7 +174,7 @@ class PartView:
         return (words.as_published if published else words.quantity)(value, metric["unit"])
 
     def own_tables(self) -> Iterator[Grid]:
-        """What a kind of part shows straight after its ranking."""
+        """The tables that a subclass shows straight after the ranking."""
         yield from ()
 
     def sweep(self) -> Grid | None:
@@ -225,7 +233,7 @@ class PartView:
         return Grid("Cost and latency", columns, rows, note)
 
     def pairs(self) -> Grid:
-        """For two systems the verdict says it all."""
+        """The paired tests. It has no rows for two systems, since the verdict gives their one."""
         tests = [c for c in self.tests if not c["slice"] and c["condition"] == self.condition]
         rows = [self._pair(c, self.metric, c["better"]) for c in (tests if len(tests) > 1 else ())]
         columns = ["ahead", "behind", f"lead in {self._name}", "p", "gap"]

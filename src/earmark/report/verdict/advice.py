@@ -4,7 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from earmark.report.decision.shortlist import Contest
 from earmark.report.document import Decision, Limit
-from earmark.report.result.figures import OPERATING, few_groups, figures, has_sections
+from earmark.report.result.figures import (
+    OPERATING,
+    excluded_systems,
+    few_groups,
+    figures,
+    has_sections,
+)
 from earmark.report.result.live import P50, P95, named, swept
 from earmark.report.verdict.live import drawbacks
 from earmark.report.wording import glossary, words
@@ -12,10 +18,11 @@ from earmark.tasks.registry import traits
 from earmark.text.prose import listed
 
 _MOST_CLOSE_CALLS = 2
-"""Under a sweep, where many settings lie near a limit."""
+"""How many close calls are spelled out under a sweep, where many settings lie near a limit."""
 
 
 def sentences(contest: Contest, decision: Decision) -> Iterator[str]:
+    """What to ship and why, then its drawbacks, the cheapest choice and any doubts."""
     yield " ".join([_choice(contest, decision), *_exclusions(contest, decision)])
     for part in contest.parts if decision["ship"] else ():
         label = f"{part['name']}: " * has_sections(contest.document)
@@ -26,7 +33,7 @@ def sentences(contest: Contest, decision: Decision) -> Iterator[str]:
 
 
 def cheapest(contest: Contest, decision: Decision) -> Iterator[str]:
-    """Among equals: which costs least, and how much worse it could be."""
+    """Which system on the shortlist costs least, and how much worse it could be."""
     bases = swept(contest.document)
     # A swept system stands here by its best setting.
     firsts = {bases.get(system, system): system for system in reversed(decision["shortlist"])}
@@ -53,7 +60,7 @@ def cheapest(contest: Contest, decision: Decision) -> Iterator[str]:
 
 def _choice(contest: Contest, decision: Decision) -> str:
     shortlist, ship = decision["shortlist"], decision["ship"]
-    out = {entry["system"] for entry in decision["excluded"]}
+    out = excluded_systems(decision)
     within = contest.candidates([system for system in contest.systems if system not in out])
     limited = " within your limits" * any(map(decision["criteria"].get, ("maximum", "minimum")))
     name = words.metric_name(contest.metric["name"], contest.task)
@@ -107,7 +114,7 @@ def _price(contest: Contest, decision: Decision, system: str) -> str:
 
 
 def _risk(contest: Contest, cheap: str, shortlist: Sequence[str]) -> str:
-    """The far end of the intervals of its gaps to the others."""
+    """A sentence on how much worse `cheap` could be, from the far ends of its gaps' intervals."""
     sign, worst = 1 if contest.metric["better"] == "lower" else -1, []
     for rival in (system for system in shortlist if system != cheap):
         for test in contest.between(cheap, rival):

@@ -10,9 +10,10 @@ from earmark.text.prose import listed
 
 
 def with_assistants(document: Document, standings: Sequence[str]) -> list[str]:
-    """The assistants come first, unless people's labels make the judges' accuracy the question.
+    """The verdict, with the sentences on the assistants added.
 
-    `standings` say whom the first judge prefers, as that judge's own findings do.
+    They come first, unless people's labels rank the judges. `standings` are the first judge's
+    findings on which assistant is better.
     """
     more, judge = list(_sentences(of_assistants(document))), document["assistants"]["judge"]
     more += _overweight(document)
@@ -63,7 +64,7 @@ def _sentences(view: Document) -> Iterator[str]:
 
 
 def _overweight(document: Document) -> Iterator[str]:
-    """Silence always decides a pair, so it counts for too much where the judge often does not."""
+    """A warning if the judge left pairs undecided, since silent replies then weigh too much."""
     own = document["assistants"]
     judged = [r for r in document["results"] if r["system"] == own["judge"] and not r["slice"]]
     undecided = any(result["outcomes"].keys() - {"ok"} for result in judged)

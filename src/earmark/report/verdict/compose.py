@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from earmark.report.decision.criteria import Criteria
 from earmark.report.decision.shortlist import contest_of, decide
 from earmark.report.document import Document, PartInfo, of_means
-from earmark.report.result.figures import has_sections, lacks_references
+from earmark.report.result.figures import control_systems, has_sections, lacks_references
 from earmark.report.verdict import advice, conditions, gaps, live, ranking, unreferenced
 
 
@@ -35,7 +35,7 @@ def _sentences(document: Document, part: PartInfo) -> Iterator[str]:
     metric = part["metrics"][0]
     whole: tuple[str, str, object] = (part["name"], part["conditions"][0], {})
     results = [r for r in document["results"] if (r["part"], r["condition"], r["slice"]) == whole]
-    controls = {r["system"] for r in document["results"] if r.get("role") == "control"}
+    controls = control_systems(document)
     out = gaps.ruled_out(document, part)
     tests = [
         c

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from earmark.report.analysis.robustness import BREAK, snr_of
 from earmark.report.document import Document, MetricInfo, PartInfo, Robustness
-from earmark.report.result.figures import few_groups
+from earmark.report.result.figures import (
+    few_groups_clause,
+)
 from earmark.report.wording import words
 from earmark.stats.intervals import ALPHA
 from earmark.text.prose import listed
@@ -13,6 +15,10 @@ from earmark.text.prose import listed
 def noise(
     document: Document, part: PartInfo, guessing: set[str], controls: set[str]
 ) -> Iterator[str]:
+    """One sentence on the noise level at which each system breaks.
+
+    `guessing` are the systems that do no better than chance on clean audio.
+    """
     metric = part["metrics"][0]
     if metric["unit"] != "rate" or metric["better"] == "neither":
         return
@@ -41,7 +47,7 @@ def noise(
 
 
 def collapses(document: Document, part: PartInfo, controls: set[str]) -> Iterator[str]:
-    """Real losses as large as a break, wherever the sentence on noise does not tell of them."""
+    """The real losses of at least `BREAK` that the sentence on noise does not already report."""
     metric = part["metrics"][0]
     if metric["unit"] != "rate" or metric["better"] == "neither":
         return
@@ -74,13 +80,12 @@ def cliffs(document: Document, part: PartInfo, guessing: set[str]) -> Iterator[s
         snrs = (snr_of(tests[0]["start"]), snr_of(tests[0]["end"]))
         start, end = ("clean audio" if snr is None else f"{snr:g} dB" for snr in snrs)
         clauses = "; ".join(f"{s} loses more than {listed(f)}" for s, f in flatter.items())
-        few = few_groups(tests)
-        scope = f", on these recordings of {few} only" if few else ""
+        scope = few_groups_clause(tests)
         yield f"From {start} to {end}, {clauses} (by a paired test{scope})."
 
 
 def _sure(row: Robustness, metric: MetricInfo, snr: float) -> bool:
-    """In the loudest noise, a broken system's loss is real, and a holding one's is surely small."""
+    """Whether the loss's interval in the loudest noise supports "breaks" or "holds"."""
     loss = next(loss for loss in row["losses"] if loss["snr"] == snr)
     if loss["low"] is None or loss["high"] is None:
         return False

@@ -4,7 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 
 from earmark.report.analysis.slices import slice_name
 from earmark.report.document import Comparison, Document, MetricInfo, PartInfo
-from earmark.report.result.figures import few_groups, opponent, winner
+from earmark.report.result.figures import (
+    control_systems,
+    excluded_systems,
+    few_groups_clause,
+    opponent,
+    winner,
+)
 from earmark.report.result.live import DECISIVE
 from earmark.report.wording import words
 from earmark.tasks.registry import traits
@@ -15,8 +21,7 @@ _MOST_NAMED = 3
 
 def ruled_out(document: Document, part: PartInfo) -> set[str]:
     """The systems that are past a limit, unless that leaves none to rank in this part."""
-    decision = document.get("decision")
-    out = {entry["system"] for entry in decision["excluded"]} if decision else set()
+    out = excluded_systems(document.get("decision"))
     left = (
         result["rank"] and result.get("role") != "control" and result["system"] not in out
         for result in document["results"]
@@ -28,7 +33,7 @@ def ruled_out(document: Document, part: PartInfo) -> set[str]:
 def outside_limits(
     leader: str, metric: MetricInfo, tests: Sequence[Comparison], out: Collection[str]
 ) -> Iterator[str]:
-    """What the limits cost: the systems past them that are really better than the leader."""
+    """A sentence on the systems past a limit that are really better than the leader."""
     if lost := [t for t in tests if winner(t) in out and opponent(t, winner(t)) == leader]:
         verb = "is" if len(lost) == 1 else "are"
         yield (
@@ -59,7 +64,7 @@ def other_gaps(document: Document, part: PartInfo) -> list[Comparison]:
     """The real gaps under the other conditions, and those in the task's key metrics under any."""
     first, condition = part["metrics"][0]["name"], part["conditions"][0]
     wanted = {first, *traits(part["task"]).key_metrics}
-    controls = {r["system"] for r in document["results"] if r.get("role") == "control"}
+    controls = control_systems(document)
     return [
         test
         for test in document["comparisons"]
@@ -70,7 +75,7 @@ def other_gaps(document: Document, part: PartInfo) -> list[Comparison]:
 
 
 def new_gaps(document: Document, part: PartInfo, leader: str) -> Iterator[str]:
-    """The other gaps that are news: the ranking has not already put that pair in that order."""
+    """The real gaps, in other conditions or metrics, that the ranking does not show."""
     metrics = {metric["name"]: metric for metric in part["metrics"]}
     first, condition = next(iter(metrics)), part["conditions"][0]
     out = ruled_out(document, part)
@@ -83,7 +88,7 @@ def new_gaps(document: Document, part: PartInfo, leader: str) -> Iterator[str]:
     news: dict[tuple[str, str], list[Comparison]] = {}
     for test in other_gaps(document, part):
         if "live" in part and test["metric"] != first and test["metric"] in DECISIVE:
-            continue  # The sentences on delay and cut-offs tell of it.
+            continue  # The live sentences already report this gap.
         won = winner(test)
         lost = opponent(test, won)
         upset = test["metric"] == first and lost == leader
@@ -93,7 +98,7 @@ def new_gaps(document: Document, part: PartInfo, leader: str) -> Iterator[str]:
         )
         if wanted and not upset and out.isdisjoint((won, lost)):
             news.setdefault((test["metric"], won), []).append(test)
-    # Those that the leader is in come first.
+    # The gaps that involve the leader come first.
     cases = sorted(news.values(), key=lambda ts: all(leader not in (t["a"], t["b"]) for t in ts))
     shown = cases if len(cases) <= _MOST_NAMED + 2 else cases[: _MOST_NAMED + 1]
     for tests in shown:
@@ -111,11 +116,11 @@ def _gap(tests: Sequence[Comparison], metric: MetricInfo, *, several: bool) -> s
     for lost, wheres in places.items():
         losers.setdefault(f" {listed(wheres)}" * several, []).append(lost)
     than = ", and than ".join(listed(names) + where for where, names in losers.items())
-    few = few_groups(tests)
-    scope = f", on these recordings of {few} only" if few else ""
+    scope = few_groups_clause(tests)
     return f"{won} is really better than {than}, {by_how_much(tests, metric)}{scope}."
 
 
 def by_how_much(tests: Sequence[Comparison], metric: MetricInfo) -> str:
+    """Such as "by 1.2 to 3.4 points of WER"."""
     span = words.sizes([test["difference"] for test in tests], metric)
     return f"by {span} of {words.metric_name(metric['name'], tests[0]['task'])}"

@@ -1,11 +1,29 @@
 """The verdict's sentences on delay and cut-offs, which are told whatever the ranking goes by."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from earmark.report.document import Comparison, Curve, Document, PartInfo, Result
-from earmark.report.result.figures import few_groups, lacks_references, opponent, shippable, winner
-from earmark.report.result.live import CUT_OFFS, DECISIVE, MISSING, P50, P95, named, swept
+from earmark.report.result.figures import (
+    control_systems,
+    excluded_systems,
+    few_groups_clause,
+    lacks_references,
+    opponent,
+    overall_results,
+    shippable,
+    winner,
+)
+from earmark.report.result.live import (
+    CUT_OFFS,
+    DECISIVE,
+    MISSING,
+    P50,
+    P95,
+    named,
+    swept,
+    turn_totals,
+)
 from earmark.report.verdict import gaps, ranking
 from earmark.report.wording import words
 from earmark.stats.intervals import ALPHA
@@ -13,14 +31,15 @@ from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.text.prose import counted, listed
 
 _MOST_SENTENCES = 4
-_TOO_MANY_LATE = 0.1
 
 
 class Topic(NamedTuple):
+    """How to say that a system is really better, or really worse, in one live figure."""
+
     better: str
     worse: str
     remarks: tuple[str, str]
-    """The same two, for a table."""
+    """Short forms of `better` and `worse`, for a table."""
 
 
 _DELAY = Topic("is really faster", "is really slower", ("faster", "slower"))
@@ -44,7 +63,7 @@ TOPICS = {
 
 
 def one_per_system(document: Document, order: Sequence[Result]) -> list[Result]:
-    """A swept system stands in the verdict by the first of its settings in the order."""
+    """The results in the same order, with only the first setting of each swept system."""
     bases, found = swept(document), dict[str, Result]()
     for result in order:
         found.setdefault(bases.get(result["system"], result["system"]), result)
@@ -52,6 +71,7 @@ def one_per_system(document: Document, order: Sequence[Result]) -> list[Result]:
 
 
 def between(document: Document, part: PartInfo, condition: str, a: str, b: str) -> list[Comparison]:
+    """The tests of two systems in the decisive figures, under one condition."""
     tests = _tests(document, part)
     return [t for t in tests if t["condition"] == condition and {t["a"], t["b"]} == {a, b}]
 
@@ -59,7 +79,8 @@ def between(document: Document, part: PartInfo, condition: str, a: str, b: str) 
 def shown_gaps(document: Document, part: PartInfo) -> list[Comparison]:
     """The real gaps in timing that the table lists.
 
-    Under a sweep, those of the settings that the verdict names, or of all if it ranks none.
+    Under a sweep, it lists only those of the settings that the verdict names. If nothing is ranked,
+    it lists all the gaps between different systems too.
     """
     order = _order(document, part)
     standing = {result["system"] for result in order}
@@ -82,7 +103,7 @@ def shown_gaps(document: Document, part: PartInfo) -> list[Comparison]:
 
 
 def drawbacks(document: Document, part: PartInfo, system: str, ranked_by: str) -> Iterator[str]:
-    """Where a system that leads in `ranked_by` really loses to any other, within limits or not."""
+    """Sentences on each figure, other than `ranked_by`, in which `system` really loses."""
     if "live" not in part:
         return
     lost: dict[Topic, list[Comparison]] = {}
@@ -96,6 +117,7 @@ def drawbacks(document: Document, part: PartInfo, system: str, ranked_by: str) -
 
 
 def sentences(document: Document, part: PartInfo) -> Iterator[str]:
+    """All the sentences on a live part's timings. A batch part has none."""
     if "live" not in part:
         return
     order = _order(document, part)
@@ -120,7 +142,7 @@ def sentences(document: Document, part: PartInfo) -> Iterator[str]:
 
 
 def _tests(document: Document, part: PartInfo) -> list[Comparison]:
-    controls = {r["system"] for r in document["results"] if r.get("role") == "control"}
+    controls = control_systems(document)
     return [
         test
         for test in document["comparisons"]
@@ -130,8 +152,7 @@ def _tests(document: Document, part: PartInfo) -> list[Comparison]:
 
 
 def _results(document: Document, part: PartInfo) -> Sequence[Result]:
-    whole = [r for r in document["results"] if r["part"] == part["name"] and not r["slice"]]
-    return shippable(whole)
+    return shippable(overall_results(document, part))
 
 
 def _order(document: Document, part: PartInfo) -> list[Result]:
@@ -164,7 +185,7 @@ def _alone(part: PartInfo, result: Result) -> Iterator[str]:
 def _wins(
     document: Document, part: PartInfo, systems: Sequence[str], leader: str | None
 ) -> Iterator[str]:
-    """The real gaps between the systems, less the leader's losses, which are told already."""
+    """The real gaps between the systems, except the leader's losses, which `drawbacks` gives."""
     bases, out = swept(document), gaps.ruled_out(document, part)
     ranked_by = part["metrics"][0]["name"]
 
@@ -178,7 +199,7 @@ def _wins(
         if opponent(test, won := winner(test)) != leader:
             wins.setdefault((won, TOPICS[test["metric"]]), []).append(test)
     cases = sorted(wins, key=lambda case: (case[0] != leader, -len(wins[case])))
-    # Each topic is heard of before any is heard of twice.
+    # Each topic gets one sentence before any topic gets a second.
     firsts = {topic: (won, topic) for won, topic in reversed(cases)}.values()
     told = sorted(cases, key=lambda case: case not in firsts)[:_MOST_SENTENCES]
     for won, topic in (case for case in cases if case in told):
@@ -202,7 +223,8 @@ def _rivals_clause(
     places: dict[str, dict[str, None]] = {}
     for test in tests:
         places.setdefault(opponent(test, system), {})[words.where(test["condition"])] = None
-    out, rivals, conditions = _excluded(document), dict[str, list[str]](), len(part["conditions"])
+    out, conditions = excluded_systems(document.get("decision")), len(part["conditions"])
+    rivals: dict[str, list[str]] = {}
     for rival, wheres in places.items():
         where = "in every condition" if len(wheres) == conditions else listed(list(wheres))
         where = f" {where}" * (conditions > 1)
@@ -215,13 +237,7 @@ def _rivals_clause(
         for metric in part["metrics"]
         if (own := [test for test in tests if test["metric"] == metric["name"]])
     ]
-    few = few_groups(tests)
-    scope = f", on these recordings of {few} only" if few else ""
-    return f"than {than}, {listed(sizes)}{scope}."
-
-
-def _excluded(document: Document) -> Collection[str]:
-    return {x["system"] for x in document["decision"]["excluded"]} if "decision" in document else ()
+    return f"than {than}, {listed(sizes)}{few_groups_clause(tests)}."
 
 
 def _sweep_sentence(document: Document, part: PartInfo, curve: Curve) -> str:
@@ -244,8 +260,7 @@ def _sweep_sentence(document: Document, part: PartInfo, curve: Curve) -> str:
     span = f"from {low['setting']:g} to {high['setting']:g} {curve['unit']}"
     if not moves:
         return f"The sweep of {curve['system']} has too few timed turns to draw."
-    few = few_groups(tests)
-    scope = f", on these recordings of {few} only" if few and real else ""
+    scope = few_groups_clause(tests) if real else ""
     return f"For {curve['system']}, going {span} takes {listed(moves)}{scope}."
 
 
@@ -289,12 +304,9 @@ def _caveats(document: Document, part: PartInfo) -> Iterator[str]:
             f"{named(document, missing)} gave no final text within {part['live']['wait']:g} s in "
             f"{share} of the turns{', so a delay marked ≥ is only a lower bound' * bounded}."
         )
-    late, timed = (
-        sum(r["turns"]["late"] for r in results),
-        sum(r["turns"]["timed"] for r in results),
-    )
-    if late > _TOO_MANY_LATE * (late + timed):
+    turns = turn_totals(results)
+    if turns.too_many_late:
         yield (
-            f"The timings rest on only {timed:,} of {counted(late + timed, 'turn')}, because "
-            "earmark was itself late with the rest."
+            f"The timings rest on only {turns.timed:,} of {counted(turns.total, 'turn')}, "
+            "because earmark was itself late with the rest."
         )

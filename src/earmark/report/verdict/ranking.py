@@ -20,7 +20,7 @@ from earmark.tasks.transcription.live_figures import TIMINGS
 from earmark.text.prose import counted, listed
 
 _FAR_MORE = 20
-"""A gap that needs this many times the data is no guide to how much to gather."""
+"""If settling a gap needs this many times the data, the systems are called equal."""
 
 
 def standings(
@@ -39,6 +39,7 @@ def standings(
 
 
 def absent(metric: MetricInfo, results: Sequence[Result]) -> Iterator[str]:
+    """Sentences on the systems that could not be ranked, and why."""
     missing = [result for result in results if result["rank"] is None]
     if unscored := [result["system"] for result in missing if not _has_answers(result)]:
         yield f"{listed(unscored)} could not be ranked, for lack of scored answers."
@@ -48,6 +49,7 @@ def absent(metric: MetricInfo, results: Sequence[Result]) -> Iterator[str]:
 
 
 def unranked(metric: MetricInfo, results: Sequence[Result]) -> str:
+    """The verdict when no system can be ranked."""
     if any(map(_has_answers, results)):
         name = words.metric_name(metric["name"], results[0]["task"])
         return f"No verdict: {name} {glossary.verb(metric['name'])} undefined on these samples."
@@ -61,7 +63,10 @@ def _has_answers(result: Result) -> bool:
 def sentence(
     metric: MetricInfo, order: Sequence[Result], tests: Sequence[Comparison], *, within_limits: bool
 ) -> str:
-    """Under limits, `order` holds only the systems that are within them."""
+    """The headline: which system is best, or which are too close to call.
+
+    `order` has the systems from best to worst. Under limits, it has only those within them.
+    """
     leader, *others = order
     count = f"{len(order)}" + " within your limits" * within_limits
     if not others:
@@ -177,7 +182,7 @@ def _samples_needed(test: Comparison, metric: MetricInfo, *, named: bool) -> str
 
 
 def _evidence(test: Comparison, metric: MetricInfo) -> str:
-    """The interval is turned so that the lead is positive."""
+    """A test's interval, p-value and sample count, with the lead written as positive."""
     *_, low, high = lead(test, "higher")
     data = counted(test["samples"], "sample")
     if test["resampled"] != "sample":
@@ -212,6 +217,7 @@ def repeat_variation(document: Document, part: PartInfo, leader: str) -> Iterato
 
 
 def baselines(metric: MetricInfo, results: Sequence[Result]) -> Iterator[str]:
+    """Sentences on the systems that do no better than chance, or than the commonest answer."""
     left = list(results)
     for baseline, meaning in (
         ("chance", "chance"),

@@ -42,7 +42,7 @@ def coverage(document: Document, part: PartInfo) -> Iterator[str]:
 
 
 def noise(document: Document, part: PartInfo) -> Iterator[str]:
-    """The condition that changes the texts most."""
+    """A sentence on the condition that changes the systems' transcripts most."""
     found: dict[str, dict[str, float]] = {}
     for row in document.get("drift", ()):
         if row["part"] == part["name"] and row["rate"] is not None:
@@ -57,7 +57,7 @@ def noise(document: Document, part: PartInfo) -> Iterator[str]:
 
 
 def unfilled_references(part: PartInfo, results: Sequence[Result]) -> Iterator[str]:
-    """Empty references that every system hears speech in were probably never filled in."""
+    """A warning if every system wrote words for most of the samples with an empty reference."""
     figures = [r["metrics"].get("invented_on_silence") for r in results if r["scored"]]
     not_silent = [f["units"] for f in figures if f and f["units"] > 1 and (f["value"] or 0) >= 0.8]
     # A suite has a name of its own, and chooses its own references.
@@ -70,6 +70,7 @@ def unfilled_references(part: PartInfo, results: Sequence[Result]) -> Iterator[s
 
 
 def next_step(document: Document) -> Iterator[str]:
+    """The sentence that gives the command to go on with, if the result has one."""
     if command := document.get("next_step"):
         if all(part.get("no_audio") for part in document["parts"] if part.get("unreferenced")):
             yield (
@@ -84,7 +85,7 @@ def next_step(document: Document) -> Iterator[str]:
 
 
 def add_next_step(document: Document, store: str | Path | None) -> None:
-    """End the verdict with the command that reviews this run, once it is known where it is kept."""
+    """End the verdict with the command that reviews this run. `store` is where the run is kept."""
     if "disagreement" not in document or not any(r["coverage"] for r in document["results"]):
         return
     command = ["earmark", "review", *filter(None, [document["run"]])]

@@ -45,7 +45,7 @@ _PLURALS = {
 
 
 def meaning(key: str, kind: str) -> str:
-    """A sentence, or nothing for a figure whose name says what it is."""
+    """A sentence that defines a figure of this kind of task. Empty if its name is enough."""
     name = words.metric_name(key, kind)
     found = _MEANINGS.get(key) or _PLURALS.get(key)
     return f"{words.capitalised(name)} {verb(key)} {found}." if found else ""

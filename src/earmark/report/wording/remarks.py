@@ -7,6 +7,7 @@ from earmark.text.prose import counted
 
 
 def notes(document: Document) -> list[str]:
+    """The result's notes, after one for each system that could not do a part."""
     unfit = [
         f"{system} is not applicable to {part['name']}: {reason}"
         for part in document["parts"]
@@ -16,7 +17,7 @@ def notes(document: Document) -> list[str]:
 
 
 def remarks(document: Document) -> list[str]:
-    """All that must travel with the tables."""
+    """The faults and the notes, which every format prints with its tables."""
     return [f"Incomplete: {line}" for line in fault_lines(document)] + notes(document)
 
 

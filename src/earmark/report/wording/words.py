@@ -41,7 +41,7 @@ def topic(limit: str, kind: str) -> str:
 
 
 def where(condition: str) -> str:
-    """A condition as the end of a sentence, with the name that the tables give it."""
+    """A condition as a phrase, such as "on clean audio" or "in noise at 10 dB (snr10)"."""
     if noise := re.fullmatch(r"snr(-?[\d.]+)", condition):
         return f"in noise at {noise[1]} dB ({condition})"
     plain = {"clean": "on clean audio", "telephone": "on a telephone line"}
@@ -61,6 +61,7 @@ def amount(value: float | None, unit: str = "rate", *, signed: bool = False) -> 
 
 
 def quantity(value: float | None, unit: str = "rate") -> str:
+    """A number with its unit, such as "12.5%" or "0.300 s"."""
     if value is None:
         return "undefined"
     return amount(value, unit) + {"rate": "%", "seconds": " s"}.get(unit, "")
@@ -125,12 +126,14 @@ def value_of(found: Figure, unit: str = "rate") -> str:
 
 
 def figure(found: Figure, unit: str = "rate") -> str:
+    """A value with its interval in brackets."""
     if found["value"] is None:
         return "undefined"
     return f"{value_of(found, unit)} ({interval(found['low'], found['high'], unit)})"
 
 
 def change(value: float, low: float | None, high: float | None, unit: str = "rate") -> str:
+    """A signed difference with its interval in brackets."""
     return f"{amount(value, unit, signed=True)} ({interval(low, high, unit)})"
 
 
@@ -163,13 +166,14 @@ def dollars(value: float | None) -> str:
 
 
 def round_dollars(value: float) -> str:
-    """To three significant digits, as an estimate deserves."""
+    """An estimate in dollars, rounded to three significant digits."""
     if value < 10:
         return dollars(value)
     return f"${round(value, 2 - math.floor(math.log10(value))):,.0f}"
 
 
 def groups(number: int, column: str) -> str:
+    """A count of groups in words, such as "3 speakers"."""
     if column == "source_clips":
         return counted(number, "independent set") + " of source clips"
     named = column in ("sample", "speaker") or column.endswith(("_id", "_clip"))

@@ -101,9 +101,9 @@ def written_words(text: str) -> list[str]:
 
 
 def consensus(texts: Sequence[str], comparer: TextComparer, seed: object) -> list[DraftPiece]:
-    """Each place gets the reading that is nearest to all the others.
+    """The texts merged into pieces. Each place gets the reading that is nearest to the others.
 
-    A tie is settled by lot for each place, so that a draft of two systems favours neither.
+    A tie is settled at random for each place, so that a draft of two systems favours neither.
     """
     written = [written_words(_ended(_readable(text, comparer))) for text in sorted(texts)]
     return list(_pieces(_without_strays(written, comparer), comparer, seed)) if written else []
@@ -116,6 +116,7 @@ def marked_against(text: str, other: str, comparer: TextComparer) -> list[DraftP
 
 
 def marked(words: Sequence[str], edits: Sequence[Edit]) -> list[DraftPiece]:
+    """The words as pieces, in which each edit is another reading of its place."""
     pieces, at = [], 0
     for start, stop, others in edits:
         pieces += [DraftPiece("".join(words[at:start]))] * (at < start)
@@ -149,7 +150,7 @@ def edits_for_spans(
 
 
 def _without_strays(texts: list[list[str]], comparer: TextComparer) -> list[list[str]]:
-    """A text that is far worse than the rest would have nearly every word marked."""
+    """The texts without any that is far from the rest, since it would mark nearly every word."""
     keys = [comparer.keys(words) for words in texts]
     apart = summed_distances(keys)
     middle = keys[apart.index(min(apart))]
@@ -215,11 +216,12 @@ def _vote(readings: list[list[str]], comparer: TextComparer, seed: int) -> Itera
 
 
 def _marks(words: Sequence[str]) -> int:
+    """How many words have punctuation or a capital, as a measure of readability."""
     return sum(not word.strip().isalnum() or word.istitle() for word in words)
 
 
 def _readable(text: str, comparer: TextComparer) -> str:
-    """Some models write in capitals throughout."""
+    """The text in lower case, if a model wrote all of it in capitals."""
     lower = text.lower()
     return lower if text.isupper() and comparer.tokens(lower) == comparer.tokens(text) else text
 

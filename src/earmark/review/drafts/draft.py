@@ -54,6 +54,7 @@ class TranscriptDraft:
 def from_replies(
     task: AlignedTask, sample: Sample, replies: Sequence[Reply], seed: int
 ) -> TranscriptDraft:
+    """The systems' consensus on one sample, with times where they can be found."""
     comparer = TextComparer(task, sample)
     pieces = consensus(list(map(task.transcript, replies)), comparer, (seed, sample.id))
     times, estimated = _times([piece.text for piece in pieces], comparer, sample, replies)

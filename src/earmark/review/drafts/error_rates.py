@@ -1,4 +1,4 @@
-"""Absolute WER, from the references that people have corrected."""
+"""Each system's own WER, from the references that people have corrected."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class SystemResult(TypedDict):
 
 
 class DraftResult(TypedDict):
-    """Plain JSON values."""
+    """What a review of drafts has found so far, as plain JSON values."""
 
     schema: int
     run: str
@@ -57,7 +57,10 @@ def with_text(sample: Sample, task: Task, text: str) -> Sample:
 
 
 def of_drafts(run: str, analysis: Analysis, drawn: Mapping[int, str], tally: Tally) -> DraftResult:
-    """`drawn` has the texts of the first clips in the random order, by their places."""
+    """The WER on the corrected drafts.
+
+    `drawn` maps a sample's place to its text, for the first clips in the random order.
+    """
     results: list[SystemResult] = []
     verdict = ["No draft has been corrected in its turn yet, so there is no WER."]
     if drawn:

@@ -13,13 +13,13 @@ from earmark.filenames import escape_bytes
 from earmark.tasks.transcription.live_figures import SPAN
 
 _NOT_COPIED = (PLACES - DURATIONS - {"channels", "turns"}) | {"offset", fold(SPAN)}
-"""The clip itself says where the audio is, and another name for that could contradict it."""
+"""The columns that locate audio. The clip gives those, and a copy could contradict it."""
 
 
 def row(
     sample: Sample, target: str, changes: Mapping[str, Any], clip: Clip | None, folder: Path
 ) -> dict[str, Any]:
-    """`changes` are laid over the sample's columns, and its audio's path starts from `folder`."""
+    """The sample as a manifest's row, with `changes` applied and its audio relative to `folder`."""
     fields, old = {"id": sample.id} | sample.fields, sample.fields.get(target)
     if isinstance(clip, FileClip):
         path = Path(os.path.relpath(clip.path.resolve(), folder.resolve())).as_posix()

@@ -27,7 +27,7 @@ from earmark.report.report import Report
 from earmark.review.drafts import error_rates, manifest
 from earmark.review.drafts.corrections import Correction, Corrections
 from earmark.review.drafts.draft import TranscriptDraft, from_replies, from_suspects
-from earmark.review.run_audio import RunAudio
+from earmark.review.stored_run import RunAudio, transcription_of
 from earmark.systems.base import Reply
 from earmark.tasks.base import AlignedTask
 from earmark.tasks.transcription.drafted import DRAFT, ORIGIN, REVIEWED
@@ -60,12 +60,7 @@ class Drafts:
         self.run, self.rater = report.run, rater
         if not self.run:
             raise InputError("Only a stored run can be reviewed. Score it with --store.")
-        found = [a.each[0] for a in report._analyses if a.task.kind == "transcribe"]
-        if len(found) != 1:
-            raise InputError(
-                f"Drafts need a run with one part that transcribes. {self.run} has {len(found)}."
-            )
-        self._analysis = analysis = found[0]
+        self._analysis = analysis = transcription_of(report, "Drafts")
         assert isinstance(analysis.task, AlignedTask)
         self._task, self._samples = analysis.task, analysis.part.samples
         self._sheets = {
@@ -145,7 +140,7 @@ class Drafts:
         if self.kind == "suspect":
             changed = sum(t not in (None, self.draft(key).text) for key, t in done.items())
             return error_rates.of_suspects(self.run, self._analysis, references, counts, changed)
-        # A clip that was picked out of turn is no random one, so the estimate ends at a gap.
+        # A clip picked out of turn is not random, so the estimate stops at the first undone one.
         turn = next((n for n, key in enumerate(self.keys) if key not in done), len(self.keys))
         drawn = [self._places[key] for key in self.keys[:turn] if done[key] is not None]
         return error_rates.of_drafts(

@@ -11,14 +11,14 @@ from earmark.review.excerpts import Excerpt
 
 @dataclass(frozen=True, slots=True)
 class QueueProgress:
-    """How far the work has come. It names no system, since that would show whose a reading was."""
+    """How far the rater has come. It names no system, so that the listening stays blind."""
 
     done: int
     goal: int
     count: str
     advice: str
     enough: bool
-    """It is time to stop."""
+    """Whether it is time to stop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +67,6 @@ class Queue(ABC):
 
 
 def direction(text: str) -> str:
-    """That of most of the letters. A browser goes by the first, which may be of a foreign name."""
+    """The writing direction of most letters. A browser would go by the first letter alone."""
     kinds = Counter(map(unicodedata.bidirectional, text))
     return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"

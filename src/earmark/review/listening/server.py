@@ -62,7 +62,7 @@ class ReviewServer(PageServer):
         try:
             with self._lock:
                 return _change(queue, path[2:], body)
-        except InputError as error:  # To send it again would not help, so it is no failure.
+        except InputError as error:  # The page would retry a failure, which cannot help here.
             return Response.json({"refused": str(error)})
 
     def _queue(self, path: list[str]) -> Queue | None:

@@ -88,5 +88,5 @@ class SpotQueue(Queue):
 
 
 def _gap(letter: str) -> str:
-    """What parts a text from its neighbour, given its letter on that side."""
+    """The space between two texts, given the letter beside it. Some scripts have none."""
     return " " if letter and not _UNSPACED.match(letter) else ""

@@ -14,7 +14,7 @@ Region = tuple[range, ...]
 LONGEST = 40
 """The most words that a person is asked about at once."""
 _FIRM = 3
-"""Fewer agreed words may agree by chance, and a listener could not tell where they are."""
+"""Two regions with fewer agreed words between them are joined, since those may be chance."""
 _JOINED = 12
 """The most words of a region that is made by joining two."""
 
@@ -33,7 +33,7 @@ def differences(texts: Sequence[Sequence[str]]) -> list[Region]:
 
 
 def guide(readings: Sequence[Sequence[str]]) -> int:
-    """Which reading to find one's way by: that with the most different words, so never a loop."""
+    """The place of the reading with the most distinct words, which is therefore never a loop."""
     return max(range(len(readings)), key=lambda n: (len(set(readings[n])), tuple(readings[n])))
 
 

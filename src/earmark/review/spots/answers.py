@@ -20,7 +20,7 @@ CANNOT_TELL = "?"
 NOTHING = "(nothing)"
 """How a spreadsheet says that no word was said, since an empty cell is no answer."""
 _UNSURE = re.compile(r"[(\[]?[?？؟]+[)\]]?")
-"""A normaliser would make no words of these, which is an answer."""
+"""Question marks mean "cannot tell". Normalised, they would wrongly mean "no words"."""
 _COLUMNS = ("id", "truth", "choice", "rater", "audio_hash", "schema")
 
 
@@ -39,7 +39,10 @@ class SpotAnswer:
 
 
 def read(path: Path, notes: list[str] | None = None) -> list[SpotAnswer]:
-    """The rows that are filled in. A row that names no rater has the file's name for one."""
+    """The answers in a file. A row that names no rater gets the file's name as its rater.
+
+    The reader's notes are added to `notes`. Raises `InputError` for a row that cannot be read.
+    """
     table = read_table(path, _COLUMNS)
     headers = {name: table.find(name) for name in _COLUMNS}
     if headers["id"] is None or not (headers["truth"] or headers["choice"]):
@@ -93,7 +96,7 @@ class AnswerFile:
 
     @contextmanager
     def changing(self) -> Iterator[list[SpotAnswer]]:
-        """What is done to the list is on the disk after the block. A crash leaves it whole."""
+        """Lock the file and yield its answers. The list is saved atomically when the block ends."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with lock_for(self.path):
             answers = self.read()

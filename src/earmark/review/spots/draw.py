@@ -1,4 +1,4 @@
-"""All the spots of a run, and the order in which they are drawn."""
+"""A spot as a rater meets it, and the random order in which a run's spots are drawn."""
 
 import re
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class Spot:
 
 
 class Draw(Sequence[Spot]):
-    """Every spot, in the order of one seed. Any number from the front are a random sample."""
+    """Every spot, in the random order of one seed. The first n are a random sample, for any n."""
 
     def __init__(self, spots: Spots, seed: int) -> None:
         self.spots, self.seed = spots, seed

@@ -37,9 +37,10 @@ class PairGap:
 
 
 class GapEstimator:
-    """`findings` are by turn in the draw. The first `reached` turns count as drawn.
+    """Estimates each pair's gap in WER from the spots that have been answered.
 
-    Those of them that have no finding are taken to be like those that have one.
+    `findings` are by turn in the draw, and the first `reached` turns count as drawn. A drawn spot
+    with no finding is assumed to be like those that have one.
     """
 
     def __init__(
@@ -83,7 +84,7 @@ class GapEstimator:
         yield self._seen(pair, self._reached, None)
 
     def _chances(self, count: int) -> tuple[int, Floats]:
-        """How many of the first turns have a finding, and each spot's chance of being so."""
+        """How many of the first `count` turns have a finding, and each spot's chance of one."""
         answered = int(np.searchsorted(self._turns, count))
         return answered, self._drawn(count) * answered / max(count, 1)
 
@@ -110,7 +111,7 @@ class GapEstimator:
         return np.asarray(np.bincount(self._groups, by_row), float)
 
     def _words(self, pair: int) -> tuple[float, float]:
-        """The words that were said, and how far off that may be."""
+        """An estimate of the number of words that were said, and its margin of error."""
         spots, shared = self._spots, self._spots.shared[:, pair]
         chances = self._chances(self._reached)[1][self._units]
         terms = self._surprises * shared[spots.rows[self._units]] / chances
@@ -175,11 +176,13 @@ def at_risk(
 
 
 class _PairLook(NamedTuple):
+    """One pair's estimate at one look."""
+
     look: Look
     by_group: Floats
     """Each speaker's part of the total."""
     groups: int
-    """The speakers of whom anything was heard."""
+    """The number of speakers with an answered spot or a reference."""
 
     def holds_for_others(self, sizes: Floats, value: float, alpha: float) -> bool:
         """The same test with whole speakers as the units. `sizes` are their words."""

@@ -14,9 +14,9 @@ from earmark.audio.codecs.encode import encode
 from earmark.errors import InputError
 from earmark.report.formats.spreadsheet import escape_formula
 from earmark.review.excerpts import Excerpt
-from earmark.review.run_audio import RunAudio
 from earmark.review.spots import answers
 from earmark.review.spots.draw import VERSION, Spot
+from earmark.review.stored_run import RunAudio
 from earmark.text.prose import counted
 from earmark.writing import descriptor, write_file
 
@@ -33,7 +33,7 @@ class ExportedSpot:
 
 
 def check(path: Path) -> None:
-    """Refuse a file that cannot be written as its name says, or that holds somebody's work."""
+    """Raise `InputError` for a format that is not written, or a file that holds somebody's work."""
     if path.suffix.lower() in _NOT_WRITTEN:
         raise InputError(f"{path}: end the name in .jsonl, or in .csv for a spreadsheet.")
     if path.is_file() and descriptor(path) is None and path.stat().st_size:
@@ -59,7 +59,7 @@ def _audio_folder(path: Path) -> Path:
 
 
 def write(path: Path, questions: Sequence[ExportedSpot]) -> None:
-    """The file goes last, so that it names no snippet that is not there."""
+    """Write the snippets and then the file, so that the file never names a missing snippet."""
     folder, names = _audio_folder(path), {}
     for question in questions if _has_folder(path) else ():
         if question.excerpt:
@@ -101,7 +101,7 @@ def summary(path: Path, questions: Sequence[ExportedSpot], spots: int) -> Iterat
 
 
 def _has_folder(path: Path) -> bool:
-    """A pipe or a device has no place beside it."""
+    """Whether snippets can go beside `path`, which they cannot for a pipe or a device."""
     return descriptor(path) is None and (path.is_file() or not path.exists())
 
 
@@ -128,7 +128,7 @@ def _json_lines(questions: Sequence[ExportedSpot], snippets: dict[str, str]) -> 
 
 
 def _sheet(questions: Sequence[ExportedSpot], snippets: dict[str, str]) -> Iterator[bytes]:
-    """It names no system, and has the readings in random order."""
+    """The spots as CSV, with the readings in random order and no system's name."""
     letters = ascii_uppercase[: max((len(q.spot.choices()) for q in questions), default=0)]
     columns = ["id", "audio", "before", *letters, "after", "choice", "truth", "rater"]
     text = io.StringIO()

@@ -132,7 +132,11 @@ class Spots:
         return {system: reply for system, reply in found.items() if reply is not None}
 
     def judge(self, number: int, truth: str) -> tuple[Floats, int]:
-        """For each pair, the first system's errors less the second's; and the truth's length."""
+        """Score a spot against what was said there.
+
+        Returns each pair's gap, as the first system's errors less the second's, and the number of
+        words in `truth`.
+        """
         place = self.places[number]
         language = self.samples[place.row].language
         # Normalising a reading a second time could change it: "20 5" is not always 25.
@@ -163,6 +167,7 @@ class Spots:
         return answer[-1].reply if answer else None
 
     def _add(self, row: int, sample: Sample) -> str:
+        """Add one sample's spots or errors, and return a hash of its spots."""
         replies = self.replies(row)
         self.answered[row] = [system in replies for system in self.systems]
         if self.referenced[row]:
@@ -220,5 +225,5 @@ def _places(row: int, words: dict[str, list[str]]) -> Iterator[SpotPlace]:
 
 
 def _kinds(words: list[str]) -> list[str]:
-    """Equal words may have been written in different ways. This orders them by no system's name."""
+    """A sort key that settles a tie between equal readings without using a system's name."""
     return [type(word).__name__ for word in words]

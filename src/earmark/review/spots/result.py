@@ -19,7 +19,10 @@ Truths = Mapping[int, Mapping[str, str]]
 
 
 def result(run: Document, draw: Draw, truths: Truths, grouping: Grouping, command: str) -> Document:
-    """Raters who answer the same spot share its weight, so a spot counts once."""
+    """The result of a review, with `comparisons` and `review` and no `results`.
+
+    Raters who answer the same spot share its weight, so each spot counts once.
+    """
     spots = draw.spots
     judged = {
         turn: [spots.judge(int(draw.order.units[turn]), truth) for truth in told]

@@ -19,12 +19,12 @@ from earmark.filenames import escape_all, join_command
 from earmark.report.report import Report
 from earmark.review import placeholders
 from earmark.review.excerpts import Aligner, Excerpt, Excerpts
-from earmark.review.run_audio import RunAudio
 from earmark.review.spots import answers, export
 from earmark.review.spots.answers import CANNOT_TELL, AnswerFile, SpotAnswer
 from earmark.review.spots.draw import ID, Draw, Spot
 from earmark.review.spots.finder import Spots
 from earmark.review.spots.result import Truths, result
+from earmark.review.stored_run import RunAudio, transcription_of
 from earmark.tasks.transcribe import Transcribe
 from earmark.text.prose import counted
 
@@ -36,12 +36,7 @@ class SpotReview:
         self, report: Report, store: Path, rater: str, seed: int, aligner: Aligner | None = None
     ) -> None:
         self.run, self.rater = report.run, rater
-        found = [a.each[0] for a in report._analyses if a.task.kind == "transcribe"]
-        if len(found) != 1:
-            raise InputError(
-                f"Spots need a run with one part that transcribes. {self.run} has {len(found)}."
-            )
-        analysis = found[0]
+        analysis = transcription_of(report, "Spots")
         assert isinstance(analysis.task, Transcribe)
         self._all = Spots(analysis.trial, analysis.task, analysis.missing)
         if not self._all.shared.any():

@@ -35,7 +35,7 @@ def sentences(
     at_risk: Sequence[Comparison],
     group: str | None,
 ) -> Iterator[str]:
-    """`group` is the column that names the speakers, if there is one."""
+    """The verdict. `best` is the shortlist, and `group` the column that names the speakers."""
     real = [test for test in tests if test["better"]]
     if not tests:
         yield "There is no verdict yet."
@@ -67,7 +67,10 @@ def sentences(
 def advice(
     best: Sequence[str], tests: Sequence[Comparison], reached: int, spots: int, answered: int
 ) -> Advice:
-    """Of the first `reached` spots, `answered` have words for an answer."""
+    """Whether to stop listening, and if not, how many spots to aim for.
+
+    Of the first `reached` spots, `answered` have words for an answer.
+    """
     if tests and len(best) == 1:
         return Advice(True, None, "You can stop listening.")
     if reached >= spots:
@@ -84,7 +87,7 @@ def advice(
 
 def _at_the_end(spots: int, answered: int) -> str:
     if spots and not answered:
-        return "No spot could be told. Check that the audio plays, or ask another listener."
+        return 'Every answer is "cannot tell". Check that the audio plays, or ask another listener.'
     if answered < spots:
         return (
             f"The last spot is reached, with no words for {spots - answered:,} of them. Another "
@@ -94,7 +97,7 @@ def _at_the_end(spots: int, answered: int) -> str:
 
 
 def _going_on(look: int, spots: int, pairs: int) -> str:
-    """It promises a narrower interval only up to the look that has most of the 5%."""
+    """The advice to go on. It promises a narrower interval only up to the main look."""
     goal, shares = counted(look, "spot"), survey.looks(spots)
     if math.isinf(survey.Look(0.0, 1.0, look, shares[look]).reach(ALPHA / pairs)):
         return f"Go on to {goal} for the size of the gap. So few may give no interval."

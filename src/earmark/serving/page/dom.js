@@ -17,7 +17,7 @@ export function complain(topic, text) {
 
 let turn = Promise.resolve();
 
-// Everything that changes an answer or the place waits its turn, so a quick typist outruns nothing.
+// Actions that change an answer or the place run one at a time, however fast the keys come.
 export function inTurn(action) {
   turn = turn.then(action).catch(reportError);
 }

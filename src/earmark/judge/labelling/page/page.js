@@ -22,7 +22,7 @@ function playAll() {
 }
 
 const finished = (pair) => names.every((name) => pair.labels[name]);
-// The whole is asked only after its parts, which is the point of the protocol.
+// The overall question opens only after the three dimensions, as TRACE's protocol requires.
 const open = (name) => name !== "overall" || names.every((n) => n === name || pairs[place].labels[n]);
 
 function draw() {

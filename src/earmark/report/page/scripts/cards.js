@@ -45,7 +45,7 @@ function labels(row) {
   return [...["part", "condition"].map((key) => !byId(key).parentElement.hidden && tag(row[key])), ...named];
 }
 
-const turnReference = (item) => paragraph(item.turn.written ?? saidIn(item));
+const turnReference = (item) => paragraph(item.turn.written ?? referenceIn(item));
 
 function card(data, { item, answers }, view) {
   const { row, turn } = item;
@@ -74,7 +74,7 @@ function card(data, { item, answers }, view) {
   return made;
 }
 
-// It holds the cards of the recording's turns, below a heading that stays in view.
+// A box for the cards of a recording's turns, below a heading that stays in view.
 function recording(data, row) {
   const totals = row.answers.map((answer) => {
     const outcome = answer.outcome ? `, ${answer.outcome.replace("_", " ")}` : "";
@@ -82,7 +82,7 @@ function recording(data, row) {
     return tag(`${data.systems[answer.system]}: ${errors ?? answer.score ?? "no figure"}${outcome}`, outcome);
   });
   const heading = element("div", "heading", element("strong", "", element("bdi", "", row.id)), ...labels(row), longPlayer(data, row));
-  const made = element("div", "recording", heading, element("p", "totals", row.words && `${counted(saidOf(row).length, "word")} `, ...totals));
+  const made = element("div", "recording", heading, element("p", "totals", row.words && `${counted(referenceOf(row).length, "word")} `, ...totals));
   if (row.timeline && row.turns.length > 1) made.append(overview(data, row));
   if (row.live) made.append(new Replay(data, row, row.answers).box);
   made.row = row;

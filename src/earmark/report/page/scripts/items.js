@@ -1,7 +1,7 @@
 // An item is one entry of the list: a short sample, or one turn of a long recording.
 
 const isWrong = (answer) => Boolean(answer.outcome || answer.wrong || answer.edits?.length);
-const saidOf = (row) => (row.said ??= row.words ? row.words.split(" ") : []);
+const referenceOf = (row) => (row.referenceWords ??= row.words ? row.words.split(" ") : []);
 
 // One system's answer in one turn. Its edits are unpacked only when they are needed.
 class TurnAnswer {
@@ -29,7 +29,7 @@ class TurnAnswer {
 function itemsOf(row) {
   if (row.timeline) return windowsOf(row);
   if (!row.turns) return [{ row, from: 0, to: Infinity, answers: row.answers, marks: row.marks ?? [], suspect: row.suspect }];
-  const size = saidOf(row).length;
+  const size = referenceOf(row).length;
   const items = row.turns.map((turn, number) => {
     const to = row.turns[number + 1]?.from ?? Infinity;
     const answers = row.answers.map((answer) => (answer.steps ? new TurnAnswer(answer, number, turn.from) : answer));
@@ -49,18 +49,18 @@ function itemsOf(row) {
 }
 
 function runsOf(item, answer) {
-  const said = answer.words === undefined ? saidOf(item.row) : answer.words.split(" ");
-  return runs(said, answer.edits, item.from, Math.min(item.to, said.length));
+  const reference = answer.words === undefined ? referenceOf(item.row) : answer.words.split(" ");
+  return runs(reference, answer.edits, item.from, Math.min(item.to, reference.length));
 }
 
-const saidIn = (item) => (item.said ??= joined(saidOf(item.row).slice(item.from, item.to)));
+const referenceIn = (item) => (item.referenceText ??= joined(referenceOf(item.row).slice(item.from, item.to)));
 const covers = (spans, place) => spans?.some(([start, stop]) => start <= place && place < stop);
 
 // An added word spoils a span only inside it, or as a digit beside it.
-function spoils(item, [place, kind, heard]) {
+function spoils(item, [place, kind, word]) {
   if (kind !== "i") return covers(item.marks, place);
   const [before, after] = [covers(item.marks, place - 1), covers(item.marks, place)];
-  return (before && after) || (/\d/.test(heard) && (before || after));
+  return (before && after) || (/\d/.test(word) && (before || after));
 }
 
 function disagree(item) {
@@ -87,8 +87,8 @@ function holds(item, answers, view, wanted, words) {
   const { row } = item;
   const has = (text) => Boolean(text) && text.search(wanted) >= 0;
   if ([row.id, row.truth, item.turn?.speaker, ...Object.values(row.about)].some(has)) return true;
-  if (item.turn && has(item.turn.written ?? saidIn(item))) return true;
-  const lacking = words.filter((word) => saidIn(item).search(word) < 0);
+  if (item.turn && has(item.turn.written ?? referenceIn(item))) return true;
+  const lacking = words.filter((word) => referenceIn(item).search(word) < 0);
   return answers.some((answer) => {
     if (has(answer.parsed) || has(answer.heard)) return true;
     if (!isAligned(item, answer, view)) return has(answer.reply);

@@ -13,7 +13,7 @@ function timingTags({ live }) {
   return [live.missing ? tag(`no final within ${live.delay} s`, true) : tag(`delay ${seconds(live.delay)}`), live.cuts.length > 0 && tag(`cut off at ${seconds(live.cuts[0])}`, true)];
 }
 
-// One system's line of time, and its text as it stood at any moment.
+// One system's timeline, and its text as it stood at any moment.
 class ReplayLane {
   constructor(answer) {
     this.live = answer.live;

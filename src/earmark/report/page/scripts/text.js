@@ -23,19 +23,19 @@ const joined = (words) => words.map((word, n) => (n ? gap(words[n - 1], word) : 
 
 // The words from `from` to `to` as runs: {kind: "", "del" or "ins", words, place}.
 // Neighbouring errors become one phrase missed and one phrase written, which reads better.
-function runs(said, edits, from, to) {
+function runs(reference, edits, from, to) {
   const found = [];
   let [next, start, missed, written] = [from, from, [], []];
   const catchUp = (place) => {
     if (missed.length) found.push({ kind: "del", words: missed, place: start });
     if (written.length) found.push({ kind: "ins", words: written, place: start, end: next });
-    if (place > next) found.push({ kind: "", words: said.slice(next, place), place: next });
+    if (place > next) found.push({ kind: "", words: reference.slice(next, place), place: next });
     [next, start, missed, written] = [place, place, [], []];
   };
-  for (const [place, kind, heard] of edits) {
+  for (const [place, kind, word] of edits) {
     if (place > next) catchUp(place);
-    if (kind !== "i") missed.push(said[next++]);
-    if (kind !== "d") written.push(heard);
+    if (kind !== "i") missed.push(reference[next++]);
+    if (kind !== "d") written.push(word);
   }
   catchUp(to);
   return found;

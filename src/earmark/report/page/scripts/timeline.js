@@ -1,7 +1,7 @@
 // A conversation: who speaks when, a minute to a card. A turn is [start, end, speaker, words, marks].
 
 const COLOURS = ["#2b83c6", "#e08a00", "#1b9e77", "#c86fa8", "#d55e00", "#7a6fd0", "#8a9a2b", "#4fb3d9", "#a6761d", "#d6456b"];
-const SHORTEST_STOP = 0.3; // The key for the next error passes by a shorter difference, in seconds.
+const SHORTEST_STOP = 0.3; // In seconds. The key for the next error skips shorter differences.
 const NOBODY = "no speaker named";
 
 function windowsOf(row) {
@@ -22,7 +22,7 @@ function windowsOf(row) {
       const wrong = stretches.length > 0 || turns.some((turn) => /[ws]/.test(turn[4]));
       return { system: answer.system, mapping: answer.mapping, turns, stretches, wrong, reply: text(turns) };
     });
-    return { row, turn, number, from, to, answers, marks: [], reference: reference[number], said: text(reference[number]) };
+    return { row, turn, number, from, to, answers, marks: [], reference: reference[number], referenceText: text(reference[number]) };
   });
 }
 

@@ -1,4 +1,4 @@
-"""The way back from a stored run's samples to their audio."""
+"""What a review needs of a stored run: the part that transcribes, and its samples' audio."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,16 +10,29 @@ from earmark.data.columns.turns import channel_number
 from earmark.data.sample import Sample
 from earmark.data.samples import ids
 from earmark.data.table import locate
-from earmark.errors import UnreadableAudioError
+from earmark.errors import InputError, UnreadableAudioError
 from earmark.filenames import restore_bytes
 from earmark.hashing import digest
+from earmark.report.analysis.part import Analysis
 from earmark.report.report import Report
 from earmark.runner import runs
 from earmark.runner.record import Trial
 from earmark.runner.store import Store
 
 
+def transcription_of(report: Report, needed_by: str) -> Analysis:
+    """The run's one part that transcribes. Raises `InputError` if it has none or several."""
+    found = [a.each[0] for a in report._analyses if a.task.kind == "transcribe"]
+    if len(found) != 1:
+        raise InputError(
+            f"{needed_by} need a run with one part that transcribes. {report.run} has {len(found)}."
+        )
+    return found[0]
+
+
 class RunAudio:
+    """Finds the clip of each of a trial's samples, by the sample's place in its part."""
+
     def __init__(self, report: Report, trial: Trial, store: Path) -> None:
         self._report, self._trial, self._store = report, trial, store
 
