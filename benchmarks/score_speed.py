@@ -3,7 +3,8 @@
 Both sides are whole commands in processes of their own, on the same file. The pairs are distinct
 stretches of real earnings calls (Earnings-21, Rev.com, CC BY-SA 4.0) beside what commercial
 recognisers made of them: cased, punctuated, and full of numbers. The stretches overlap, so even
-500,000 pairs have only the vocabulary of ten hours of speech.
+500,000 pairs have only the vocabulary of ten hours of speech. CPU seconds include those of
+earmark's workers. The memory is that of the largest process, with which they share most of theirs.
 
     python benchmarks/score_speed.py [--pairs 50000] [--no-peer]
 """
@@ -162,13 +163,23 @@ def main() -> None:
         peer(args.as_peer)
         return
 
+    import compileall
+    from unittest import mock
+
+    import earmark
+    from earmark.systems import cores
+
+    # An installed package has its bytecode, as the peers do. A checkout may not.
+    compileall.compile_dir(Path(earmark.__file__).parent, quiet=1)
     calls = [json.loads(line) for line in CALLS.read_text(encoding="utf-8").splitlines()]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.chdir(folder)
         path = write(folder / "pairs.jsonl", stretches(calls, args.pairs))
         small = ours(path)
-        print(f"{f'earmark, {args.pairs:,} pairs':<34}{small}")
+        print(f"{f'earmark, {args.pairs:,} pairs, {cores.available()} cores':<34}{small}")
+        with mock.patch.dict(os.environ, EARMARK_CORES="1"):
+            print(f"{'earmark, on one core':<34}{ours(path)}")
         if not args.no_peer:
             theirs = timed(SCRIPT, "--as-peer", path)
             print(f"{'jiwer + Whisper + SciPy':<34}{theirs}")

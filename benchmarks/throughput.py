@@ -7,7 +7,7 @@ once for each round of calls. Each contender is timed as a whole process, start-
 peers only post the files as they are: they do not hash, decode, store or score. The clips are
 synthetic noise, all different, so that no reply can be reused.
 
-The exit status is 1 if earmark takes more than 1.25 times the ideal.
+The exit status is 1 if earmark takes more than 1.12 times the ideal.
 """
 
 import argparse
@@ -23,7 +23,7 @@ import tempfile
 import time
 from pathlib import Path
 
-TARGET = 1.25
+TARGET = 1.12
 MODEL = "gpt-transcribe"
 WORDS = "thank you for calling how may i help you today"
 PEERS = ("aiohttp", "httpx")
@@ -126,6 +126,12 @@ def main():
     if args.peer:
         return asyncio.run(post_all(args.peer, args.folder, args.concurrency))
 
+    import compileall
+
+    import earmark
+
+    # An installed package has its bytecode, as the peers do. A checkout may not.
+    compileall.compile_dir(Path(earmark.__file__).parent, quiet=1)
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     ideal = math.ceil(args.clips / args.concurrency) * args.delay
     runs = {name: [] for name in ("earmark", *args.peers)}

@@ -62,6 +62,6 @@ def convolve(samples: Samples, kernel: Samples) -> Samples:
     return out[: len(samples) + len(kernel) - 1]
 
 
-def generator(seed: int) -> np.random.RandomState:
+def generator(seed: int) -> "np.random.RandomState":  # Quoted, to import it late.
     """A seeded generator. NumPy never changes this one's stream, so recipes stay the same."""
     return np.random.RandomState(seed % 2**32)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from earmark.data.samples import ids
+from earmark.data.samples import ids, values
 from earmark.report.analysis.part import Analysis
 from earmark.report.document import Document
 from earmark.runner.scoring import Mask
@@ -63,8 +63,8 @@ class TermEvidence(NamedTuple):
 def pack(analysis: Analysis, result: Document) -> str:
     """The part's `Evidence`, as compressed JSON in base 64."""
     task, samples = analysis.task, analysis.part.samples
-    names = task.truth_columns
-    truths = ((*map(sample.fields.get, names), sample.language) for sample in samples)
+    languages = (tag or None for tag in values(samples, "language"))
+    truths = zip(*(values(samples, name) for name in task.truth_columns), languages, strict=True)
     audio = analysis.trial.audio
     document = {
         "seal": seal(result),

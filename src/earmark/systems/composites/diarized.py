@@ -67,6 +67,8 @@ def with_speakers(words: Sequence[Segment], turns: Sequence[Segment]) -> tuple[S
     for turn in sorted(turns, key=lambda turn: (turn.start or 0.0, turn.end or 0.0)):
         if turn.speaker is not None and turn.start is not None and turn.end is not None:
             spans.setdefault(turn.speaker, []).append((turn.start, turn.end))
+    if not words:
+        return ()
     times = np.array([(word.start, word.end) for word in words], float).reshape(-1, 2)
     timed = ~np.isnan(times).any(axis=1)
     if not spans or not timed.any():
