@@ -87,6 +87,16 @@ def test_help_imports_no_model_runtime_and_not_even_numpy():
     assert not {"numpy", "ctranslate2", "torch", "aiohttp", "rich"} & set(loaded)
 
 
+def test_scoring_waits_for_no_event_loop_and_plug_ins_still_find_streams():
+    script = (
+        "import sys, earmark\n"
+        "earmark.score([{'text': 'a cat', 'reply': 'a hat'}], 'reply')\n"
+        "assert 'asyncio' not in sys.modules\n"
+        "from earmark.systems import Chunk, Stream"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_explains_itself(command, capsys):
     with pytest.raises(SystemExit, match="0"):
