@@ -169,8 +169,8 @@ def test_published_figures_say_why_a_run_does_not_compare_with_them(run):
     assert _caveat(earmark.reopen(other.run, normalizer="whisper-english")) == ""
 
     few = run(SPEECH[0], limit=2)
-    assert "2 samples, where they rest on 6" in _caveat(few)
-    assert "16 samples, where they rest on 48" in few.to_dict()["means"]["parts"][0]["caveat"]
+    assert "2 samples, and not all 6" in _caveat(few)
+    assert "16 samples, and not all 48" in few.to_dict()["means"]["parts"][0]["caveat"]
     assert _caveat(few) in few.to_markdown()
     assert _caveat(few) in few.to_html(audio=False)
 

@@ -14,7 +14,7 @@ def caveat(parts: Sequence[Part], condition: str) -> str:
     have = sum(len(part.samples) for part in parts)
     whole = sum(part.basis.samples or len(part.samples) for part in parts)
     if any(part.basis.samples for part in parts):
-        reasons.insert(0, f"it has a draw of {have:,} samples, where they rest on {whole:,}")
+        reasons.insert(0, f"it has a draw of {have:,} samples, and not all {whole:,}")
     sentences = []
     if reasons:
         sentences.append(
