@@ -122,6 +122,7 @@ def test_the_demo_runs_from_a_wheel_without_torch():
         "sys.exit(earmark.cli.main(['demo', '--limit', '1', '--html', 'demo.html']))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "In noise, whisper:" in printed
+    assert "Decision" in printed
+    assert "WER (snr10+telephone)" in printed
     assert printed.rstrip().endswith("earmark run YOUR_FOLDER -s whisper:tiny -s whisper:base")
     assert "snr10+telephone" in Path("demo.html").read_text(encoding="utf-8")
