@@ -214,7 +214,9 @@ class _ProcessSettings:
 
     def _is_shown(self, record: logging.LogRecord) -> bool:
         warn = self._callers.get(threading.get_ident())
-        if warn is None or record.levelno >= logging.ERROR:
+        # A program may give one handler to other loggers too, earmark's among them.
+        foreign = record.name.partition(".")[0] != "transformers"
+        if warn is None or foreign or record.levelno >= logging.ERROR:
             return True
         if record.levelno >= logging.WARNING and (message := _concern(record)):
             warn(f"transformers warns: {message}")
