@@ -20,7 +20,7 @@ from earmark.review.drafts import error_rates
 from earmark.review.drafts.draft import TranscriptDraft
 from earmark.review.drafts.review import Drafts
 from earmark.systems.base import Reply
-from earmark.tasks.transcribe import Transcribe
+from earmark.tasks.transcription.transcribe import Transcribe
 from earmark.text.align import matches, opcodes
 from earmark.text.scripts import join
 

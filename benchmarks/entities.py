@@ -15,8 +15,8 @@ from itertools import groupby
 from pathlib import Path
 
 from earmark.text.align import align
-from earmark.text.entities import entities
 from earmark.text.normalize import Normalizer
+from earmark.text.transcripts.entities import entities
 
 TAGS = {
     "amount": {"MONEY", "PERCENT"},

@@ -135,7 +135,7 @@ def peer(path: Path) -> None:
 def long_transcripts(calls: list[dict[str, Any]], folder: Path) -> None:
     from earmark.data.sample import Sample
     from earmark.systems.base import Reply
-    from earmark.tasks.transcribe import Transcribe
+    from earmark.tasks.transcription.transcribe import Transcribe
 
     call = min(calls, key=lambda call: abs(call["duration"] - 3600))
     sample, replies = Sample("call", (), call), [Reply(call["google"])]

@@ -23,7 +23,7 @@ from earmark.systems.whisper import checkpoint, vocabulary
 from earmark.systems.whisper.features import Features
 from earmark.systems.whisper.model import Layout, Model
 from earmark.systems.whisper.system import Whisper
-from earmark.text.outcome import is_loop
+from earmark.text.replies.outcome import is_loop
 from tests.support.local import downloaded, hearing, recordings, replies, wer
 
 

@@ -34,7 +34,7 @@ def recordings(count=3):
 def test_the_page_reuses_the_distances_between_the_systems(monkeypatch):
     report = scored()
     expected = scored().to_html(audio=False).partition('id="data"')[2]
-    monkeypatch.setattr("earmark.tasks.transcribe.Transcribe.compared", None)
+    monkeypatch.setattr("earmark.tasks.transcription.transcribe.Transcribe.compared", None)
     assert report.to_html(audio=False).partition('id="data"')[2] == expected != ""
 
 

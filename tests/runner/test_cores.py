@@ -16,7 +16,7 @@ import json, os, signal, sys, threading
 import earmark
 from earmark.data.storage import spool
 from earmark.runner import scoring
-from earmark.tasks.transcribe import Transcribe
+from earmark.tasks.transcription.transcribe import Transcribe
 
 forks, parent, usual_block, scoring._BLOCK = [], os.getpid(), scoring._BLOCK, 5000
 os.register_at_fork(before=lambda: forks.append(1))

@@ -11,7 +11,7 @@ from earmark.suites.schema import read_suite
 from earmark.suites.stimuli.delivery import _OPTIONS as DELIVERIES
 from earmark.suites.stimuli.movement import _OPTIONS as MOVEMENTS
 from earmark.suites.stimuli.vocal import CLASSES
-from earmark.text.choice import LETTERS
+from earmark.text.replies.choice import LETTERS
 from tests.support.tasks import column, read_cases, score
 
 CASES = defaultdict(list)

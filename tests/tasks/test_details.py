@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from earmark.cli import main
-from earmark.tasks.token_pairs import TokenPairs
+from earmark.tasks.transcription.token_pairs import TokenPairs
 from earmark.text.scripts import has_digit
 from tests.support import write_jsonl
 from tests.support.tasks import numbered, score, table

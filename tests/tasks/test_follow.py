@@ -5,7 +5,7 @@ import pytest
 
 import earmark
 from earmark.errors import InputError
-from earmark.text.instructions import CHECKS
+from earmark.text.replies.instructions import CHECKS
 from tests.support.tasks import Scripted, column, run, score, table, values
 
 ENGLISH = "the weather is lovely today and we are going for a long walk"

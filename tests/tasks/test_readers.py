@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earmark
-from earmark.text.choice import LETTERS, read_choice
-from earmark.text.label import read_label
-from earmark.text.mention import hears_nothing, read_mentions
-from earmark.text.structured import read_json
-from earmark.text.yesno import read_yesno
+from earmark.text.replies.choice import LETTERS, read_choice
+from earmark.text.replies.label import read_label
+from earmark.text.replies.mention import hears_nothing, read_mentions
+from earmark.text.replies.structured import read_json
+from earmark.text.replies.yesno import read_yesno
 from tests.support import read_jsonl
 from tests.support.tasks import read_cases
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from earmark.text.dialogue import read_turns
 from earmark.text.segment import Segment
+from earmark.text.transcripts.dialogue import read_turns
 
 
 @pytest.mark.parametrize(

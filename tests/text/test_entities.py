@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earmark
-from earmark.text.entities import entities
 from earmark.text.normalize import Normalizer
+from earmark.text.transcripts.entities import entities
 from tests.support.runs import TEXT, Counting, manifest
 
 

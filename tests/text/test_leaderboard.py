@@ -11,7 +11,7 @@ import earmark
 from earmark.audio.files import FileClip
 from earmark.errors import InputError
 from earmark.tasks.transcription.leaderboard import steps
-from earmark.text.compounds import merged
+from earmark.text.transcripts.compounds import merged
 from tests.support import read_jsonl, write_jsonl
 from tests.support.benchmarks import Scripted
 

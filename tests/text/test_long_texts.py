@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 import earmark
 from earmark.text import align, normalize
 from earmark.text.normalize import Normalizer
-from earmark.text.terms import Terms
+from earmark.text.transcripts.terms import Terms
 from tests.support import read_jsonl
 
 

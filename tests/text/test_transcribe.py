@@ -13,9 +13,9 @@ from earmark.api.wer import wer
 from earmark.data.sample import Sample
 from earmark.errors import InputError
 from earmark.systems.base import Reply
-from earmark.tasks.transcribe import Transcribe
+from earmark.tasks.transcription.transcribe import Transcribe
 from earmark.text.normalize import NORMALIZERS
-from earmark.text.outcome import is_loop, is_refusal, visible
+from earmark.text.replies.outcome import is_loop, is_refusal, visible
 from tests.support import read_jsonl
 from tests.support.tasks import folded, summed
 

@@ -21,8 +21,8 @@ from earmark.systems.composites.speaker_notes import speaker_notes
 from earmark.systems.hosted.notes import language_notes, notes
 from earmark.systems.registry import resolve
 from earmark.tasks.part import Part
-from earmark.tasks.transcribe import Transcribe
 from earmark.tasks.transcription.live_figures import TIMINGS
+from earmark.tasks.transcription.transcribe import Transcribe
 
 Stage = tuple[Record, list[Analysis]]
 _MOST_REPEATS = 100

@@ -6,7 +6,7 @@ from earmark.errors import InputError
 from earmark.text.align import distance
 from earmark.text.language import canonical
 from earmark.text.normalize import Normalizer
-from earmark.text.transcript import sides
+from earmark.text.transcripts.transcript import sides
 
 Texts = str | Iterable[str]
 

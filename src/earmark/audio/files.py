@@ -147,4 +147,4 @@ def _hash(source: EncodedAudio) -> str:
 @lru_cache(maxsize=4096)
 def _hash_once(source: EncodedAudio) -> str:
     with source.open() as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, hashlib.sha256).hexdigest()

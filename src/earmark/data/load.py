@@ -20,8 +20,8 @@ from earmark.data.samples import Clips, PackedSamples
 from earmark.data.storage.packed import PackedRows
 from earmark.data.table import DataTable, listing, nearest
 from earmark.errors import InputError
-from earmark.text import unspoken
 from earmark.text.prose import counted
+from earmark.text.transcripts import unspoken
 
 
 @dataclass(slots=True)

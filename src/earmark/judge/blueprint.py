@@ -9,7 +9,7 @@ from earmark.judge.extractors.function import FieldFunction
 from earmark.systems.base import AnySystem, Call, Composite, Message, Reply, Request, gather_replies
 from earmark.systems.composites.cascade import transcription_request
 from earmark.text.normalize import Normalizer
-from earmark.text.outcome import visible
+from earmark.text.replies.outcome import visible
 
 SOURCES = {
     "transcript": ("transcript",),

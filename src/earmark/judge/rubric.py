@@ -9,7 +9,7 @@ from typing import Any
 from earmark.judge.fusion import DIMENSIONS, LABELS, fuse, swapped
 from earmark.systems.base import Earlier
 from earmark.systems.constraints import object_of, one_of, text_within
-from earmark.text.structured import read_json
+from earmark.text.replies.structured import read_json
 
 CRITERIA = {
     "content": "Do the words answer the prompt? Are they relevant, correct and fitting?",

@@ -9,8 +9,8 @@ from earmark.judge.blueprint import Blueprint, measure_pair
 from earmark.judge.differences import Fields
 from earmark.judge.rubric import quoted
 from earmark.systems.base import AnySystem, Call, Composite, Message, Reply, Request, gather_replies
-from earmark.text.choice import read_choice
 from earmark.text.normalize import Normalizer
+from earmark.text.replies.choice import read_choice
 
 SHORT_NOTE = (
     "A short judge puts its own questions, and averages each over both orders. So it is always "

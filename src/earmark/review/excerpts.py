@@ -14,7 +14,7 @@ from earmark.review.spots.finder import SpotPlace, Spots
 from earmark.review.stored_run import RunAudio
 from earmark.stats.metric import Floats
 from earmark.text.segment import Segment
-from earmark.text.timing import Placing
+from earmark.text.transcripts.timing import SegmentPlacement
 
 Aligner = Callable[[Clip, str | None], Sequence[Segment]]
 """Gives the timed words of a clip in a language."""
@@ -83,7 +83,10 @@ class Excerpts:
             def split(text: str) -> list[str]:
                 return self._spots.task.words(text, language)
 
-            found = {s: Placing(place.words[s], own, split).times() for s, own in segments.items()}
+            found = {
+                s: SegmentPlacement(place.words[s], own, split).times()
+                for s, own in segments.items()
+            }
             return {system: times for system, times in found.items() if times is not None}
 
         replies = self._spots.replies(place.row)

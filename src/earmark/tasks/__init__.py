@@ -5,7 +5,7 @@ from earmark.stats.metric import Metric, quantile, ratio
 from earmark.tasks.base import Details, Score, Table, Task
 from earmark.tasks.outcomes import outcome_of
 from earmark.tasks.prompts import render, request
-from earmark.text.outcome import visible
+from earmark.text.replies.outcome import visible
 
 __all__ = [
     "Details",

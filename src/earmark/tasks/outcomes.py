@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from earmark.systems.base import Reply
 from earmark.tasks.base import Outcome
-from earmark.text.outcome import is_loop, is_refusal, visible
+from earmark.text.replies.outcome import is_loop, is_refusal, visible
 
 _HEADING = "the my final correct answer option choice label is".split()
 
@@ -40,8 +40,8 @@ def in_prose(reply: Reply, answer: str | None) -> bool:
     if answer is None or len(reply.text) < 8 or reply.text == answer:
         return False
     # Every task imports this module, and these two take a tenth of a second to compile.
-    from earmark.text.decision import answer_parts
-    from earmark.text.lexicon import MARKS, Wording
+    from earmark.text.replies.decision import answer_parts
+    from earmark.text.replies.lexicon import MARKS, Wording
 
     own = {*Wording(answer).words, *MARKS, *_HEADING}
     words = Wording(" ".join(answer_parts(visible(reply.text)))).words

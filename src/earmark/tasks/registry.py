@@ -14,7 +14,7 @@ from earmark.tasks.base import Task
 
 # Written as entry points are, so that a plug-in can do all that a built-in task does.
 KINDS: dict[str, str] = {
-    "transcribe": "earmark.tasks.transcribe:Transcribe",
+    "transcribe": "earmark.tasks.transcription.transcribe:Transcribe",
     "conversation": "earmark.tasks.conversation:Conversation",
     "classify": "earmark.tasks.closed.classify:Classify",
     "extract": "earmark.tasks.extraction.extract:Extract",
@@ -23,7 +23,7 @@ KINDS: dict[str, str] = {
     "yesno": "earmark.tasks.closed.yesno:YesNo",
     "translate": "earmark.tasks.open_ended.translate:Translate",
     "describe": "earmark.tasks.closed.describe:Describe",
-    "number": "earmark.tasks.open_ended.number:Number",
+    "number": "earmark.tasks.open_ended.number:FinalNumber",
     "rate": "earmark.tasks.open_ended.rate:Rate",
     "refuse": "earmark.tasks.open_ended.refuse:Refuse",
     "follow": "earmark.tasks.open_ended.follow:Follow",

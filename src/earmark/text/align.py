@@ -54,11 +54,14 @@ def align(reference: Sequence[str], reply: Sequence[str]) -> list[Step]:
     """Every token of both sides, in order, with the same edits that `edits` counts."""
     steps = []
     for block in opcodes(reference, reply):
-        said, heard = (
+        ref_tokens, hyp_tokens = (
             reference[block.src_start : block.src_end],
             reply[block.dest_start : block.dest_end],
         )
-        steps += [Step(_OPS[block.tag], *pair) for pair in zip_longest(said, heard, fillvalue="")]
+        steps += [
+            Step(_OPS[block.tag], *pair)
+            for pair in zip_longest(ref_tokens, hyp_tokens, fillvalue="")
+        ]
     return steps
 
 

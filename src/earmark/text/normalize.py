@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from earmark.errors import InputError, suggest
 from earmark.hashing import digest
-from earmark.text import clean, english, scripts
+from earmark.text import scripts
 from earmark.text.language import canonical, primary
+from earmark.text.normalizers import clean, english
+from earmark.text.normalizers.reconcile import reconcile
+from earmark.text.normalizers.rewrite import rewrite
 from earmark.text.patterns import lazy
-from earmark.text.reconcile import reconcile
-from earmark.text.rewrite import rewrite
 from earmark.text.scripts import has_digit
 
 if TYPE_CHECKING:
-    from earmark.text.numerals import Numerals
+    from earmark.text.normalizers.numerals import Numerals
 
 NORMALIZERS = ("standard", "clean", "whisper-basic", "whisper-english", "leaderboard", "none")
 VERSION = 2
@@ -25,7 +26,7 @@ WHISPERS = ("whisper-basic", "whisper-english")
 
 _LONG, _MOST_KEPT = 100_000, 16
 """The characters from which a reply's tokens are kept, and for how many replies."""
-_OURS = ("standard", "clean")
+_OWN_NORMALIZERS = ("standard", "clean")
 _MINUS = ("minus", "−")
 _DECIMAL_POINT = ("es-MX", "es-US")
 _HAN, _KANA = lazy("[\u3400-\u9fff]"), lazy("[\u3040-\u30ff]")
@@ -63,7 +64,7 @@ class Normalizer:
         self._kept: dict[tuple[str, str, str | None], list[str]] = {}
         self._replace: Callable[[str], str] = str
         if replacements:
-            from earmark.text.replace import Replacer
+            from earmark.text.normalizers.replace import Replacer
 
             self._replace = Replacer(replacements)
             self._replacements_digest = digest(sorted(replacements.items()))[:8]
@@ -71,7 +72,7 @@ class Normalizer:
     def signature(self) -> dict[str, str]:
         """What two figures must share for their texts to have been normalised alike."""
         signature = {"normalizer": self.name}
-        if self.name in _OURS:
+        if self.name in _OWN_NORMALIZERS:
             signature["normalizer_version"] = str(VERSION)
         if self.splits_on_spaces:
             signature["split"] = "spaces"
@@ -86,33 +87,37 @@ class Normalizer:
     def pair(
         self, reference: str, reply: str, language: str | None = None
     ) -> tuple[list[str], list[str]]:
-        """The tokens of both sides. Prefer it to `tokens`: each side can settle the other's."""
+        """The tokens of both sides. Unlike `tokens`, it also matches forms such as "he's"."""
         rules = self._rules(language, reference)
         last = self._last
         if last[0] != reference or last[1] != language:
             last = self._last = reference, language, rules.split(self._replace(reference))
-        said = last[2].copy()
+        ref_tokens = last[2].copy()
         if reply == reference:
-            return said, said
+            return ref_tokens, ref_tokens
         if len(reply) >= _LONG and (kept := self._kept.get((reference, reply, language))):
-            return said, kept.copy()
-        heard = rules.split(self._replace(reply))
-        heard = heard if said == heard else rules.reconcile(said, heard)
+            return ref_tokens, kept.copy()
+        hyp_tokens = rules.split(self._replace(reply))
+        hyp_tokens = (
+            hyp_tokens if ref_tokens == hyp_tokens else rules.reconcile(ref_tokens, hyp_tokens)
+        )
         if len(reply) >= _LONG:
             if len(self._kept) >= _MOST_KEPT:
                 self._kept.clear()
-            self._kept[reference, reply, language] = heard.copy()
-        return said, heard
+            self._kept[reference, reply, language] = hyp_tokens.copy()
+        return ref_tokens, hyp_tokens
 
     def splitter(self, language: str) -> Callable[[str], list[str]]:
         """`tokens` for many short texts in one language."""
         split = self._rules(language, "").split
         return (lambda text: split(self._replace(text))) if self._replacements_digest else split
 
-    def settled(self, said: list[str], heard: list[str], language: str | None) -> list[str]:
+    def settled(
+        self, ref_tokens: list[str], hyp_tokens: list[str], language: str | None
+    ) -> list[str]:
         """The reply's side of `pair`, from tokens that were made a segment at a time."""
-        rules = self._rules(language, "" if language else " ".join(said))
-        return heard if said == heard else rules.reconcile(said, heard)
+        rules = self._rules(language, "" if language else " ".join(ref_tokens))
+        return hyp_tokens if ref_tokens == hyp_tokens else rules.reconcile(ref_tokens, hyp_tokens)
 
     def numbers(self, tokens: list[str], language: str | None) -> list[range]:
         """The places of each number. Neighbours are one: "four six two" is as `462` is."""
@@ -173,7 +178,7 @@ def _rules(name: str, language: str | None) -> _Rules:
         return _whisper(name == "whisper-english", scripts.units)
     if language is None or code is None or code == "en":
         return _Rules(english.tokens, reconcile)
-    from earmark.text import multilingual
+    from earmark.text.normalizers import multilingual
 
     own = multilingual.language(code, has_decimal_comma(language))
     return _Rules(own.tokens, own.reconcile, own.numerals)
@@ -194,7 +199,7 @@ def _clean(standard: _Rules) -> _Rules:
 
 @cache
 def _whisper(for_english: bool, split: Callable[[str], list[str]]) -> _Rules:
-    from earmark.text.whisper import whisper_normalizer
+    from earmark.text.normalizers.whisper import whisper_normalizer
 
     normalize = whisper_normalizer(for_english)
     return _Rules(lambda text: split(normalize(text)))
@@ -202,7 +207,7 @@ def _whisper(for_english: bool, split: Callable[[str], list[str]]) -> _Rules:
 
 @cache
 def _leaderboard(code: str) -> _Rules:
-    from earmark.text import leaderboard
+    from earmark.text.normalizers import leaderboard
 
     normalize = leaderboard.english() if code == "en" else leaderboard.multilingual(code)
     return _Rules(lambda text: normalize(text).split())

@@ -9,8 +9,8 @@ from earmark.data.readers.transcripts.nist import IGNORED
 from earmark.data.readers.vendors.vendor_text import read_failure, read_result
 from earmark.data.storage.packed import in_blocks
 from earmark.data.table import DataTable, brief, locate, names_a_file
-from earmark.text import unspoken
 from earmark.text.prose import counted
+from earmark.text.transcripts import unspoken
 
 _FILES = (".txt", ".lab", ".srt", ".vtt", ".nlp", ".json")
 

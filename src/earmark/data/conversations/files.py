@@ -20,9 +20,9 @@ from earmark.data.readers.vendors import vendor_turns
 from earmark.data.readers.vendors.vendor_text import read_failure
 from earmark.data.table import DataTable, Row, listing, suffix_of
 from earmark.errors import InputError
-from earmark.text import unspoken
-from earmark.text.dialogue import read_turns
 from earmark.text.segment import Segment
+from earmark.text.transcripts import unspoken
+from earmark.text.transcripts.dialogue import read_turns
 
 LISTS = ("turns", "segments", "utterances", "words", "diarization", "monologues", "chunks")
 """What tools call a recording's list of turns, with the most usual first."""

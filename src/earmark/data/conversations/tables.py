@@ -15,8 +15,8 @@ from earmark.data.readers.options import ReadOptions
 from earmark.data.readers.transcripts.turn_rows import keys_of, read_turn
 from earmark.data.readers.vendors.vendor_turns import is_result
 from earmark.data.table import DataTable, Row, brief, columns_of, listing, locate, names_a_file
-from earmark.text.dialogue import read_turns
 from earmark.text.segment import Segment
+from earmark.text.transcripts.dialogue import read_turns
 
 _RECORDINGS = (
     "session_id session recording_id recording reco_id conversation_id conversation call_id call "

@@ -14,7 +14,7 @@ from earmark.report.document import Suspect
 from earmark.runner.scoring import Sheet
 from earmark.tasks.base import AlignedTask, Replaced
 from earmark.text.align import distance
-from earmark.text.outcome import visible
+from earmark.text.replies.outcome import visible
 from earmark.text.scripts import has_digit, join
 
 MOST_SUSPECTS = 1000

@@ -17,7 +17,7 @@ from earmark.tasks.conversation import Conversation
 from earmark.tasks.conversation.regions import Regions
 from earmark.text.align import matches
 from earmark.text.segment import Segment
-from earmark.text.timing import Placing
+from earmark.text.transcripts.timing import SegmentPlacement
 
 WINDOW = 60
 """The seconds that one card shows."""
@@ -136,7 +136,9 @@ def _paced(segments: Sequence[Segment]) -> Iterator[Segment]:
 def _placed(segments: Sequence[Segment], clock: Sequence[Segment]) -> list[Segment]:
     """Each word of the segments, at the time of its match in `clock`."""
     words = [replace(s, text=word) for s in segments for word in s.text.split()]
-    times = Placing(_plain_words(" ".join(w.text for w in words)), clock, _plain_words).times()
+    times = SegmentPlacement(
+        _plain_words(" ".join(w.text for w in words)), clock, _plain_words
+    ).times()
     if times is None:
         return list(_paced(words))
     pairs = zip(words, times.tolist(), strict=True)

@@ -14,7 +14,7 @@ from earmark.errors import InputError
 from earmark.systems.base import Reply
 from earmark.tasks.base import AlignedTask
 from earmark.text.segment import Segment
-from earmark.text.timing import Placing, sentences
+from earmark.text.transcripts.timing import SegmentPlacement, sentences
 
 LONG = 120
 """A reference with more words is shown turn by turn."""
@@ -29,8 +29,8 @@ def turns(
     Times come from the reference's turns, or else a system's segments, or else the audio's length.
     """
 
-    def placed(segments: Sequence[Segment]) -> Placing:
-        return Placing(words, segments, lambda text: task.words(text, sample.language))
+    def placed(segments: Sequence[Segment]) -> SegmentPlacement:
+        return SegmentPlacement(words, segments, lambda text: task.words(text, sample.language))
 
     own = placed(_segments(sample))
     speakers = {place: segment.speaker for place, segment in own.starts().items()}
@@ -83,7 +83,9 @@ def _as_written(
     pieces = [Segment(piece, at) for at, piece in enumerate(str(task.truth(sample)).split())]
     if len(pieces) * 2 < len(words):  # A script without spaces.
         return [""] * len(starts)
-    found = Placing(words, pieces, cache(lambda text: task.words(text, sample.language))).starts()
+    found = SegmentPlacement(
+        words, pieces, cache(lambda text: task.words(text, sample.language))
+    ).starts()
     places = list(found)
     nearest = (
         places[at] if (at := bisect_left(places, start)) < len(places) else None

@@ -22,7 +22,7 @@ from earmark.review.drafts.consensus import (
 )
 from earmark.systems.base import Reply
 from earmark.tasks.base import AlignedTask
-from earmark.text.timing import Placing
+from earmark.text.transcripts.timing import SegmentPlacement
 
 _CONTEXT = 10
 """The words that are shown on each side of a suspect span."""
@@ -113,7 +113,7 @@ def _times(
     firsts = list(accumulate(map(len, parts), initial=0))
     finest = sorted((reply.segments for reply in replies), key=len, reverse=True)
     for segments in filter(None, finest):
-        if (times := Placing(tokens, segments, comparer.tokens).times()) is not None:
+        if (times := SegmentPlacement(tokens, segments, comparer.tokens).times()) is not None:
             end = max(float(times[-1]), segments[-1].end or 0.0)
             return np.append(times, end)[firsts].round(2).tolist(), False
     seconds = max((reply.seconds for reply in replies), default=0.0) or stated_duration(

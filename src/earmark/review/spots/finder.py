@@ -15,7 +15,7 @@ from earmark.runner.record import Answer, Failure, Trial
 from earmark.runner.scoring import Missing
 from earmark.stats.metric import Floats, Ints
 from earmark.systems.base import Reply
-from earmark.tasks.transcribe import Transcribe
+from earmark.tasks.transcription.transcribe import Transcribe
 from earmark.text.align import distance
 
 CONTEXT = 10

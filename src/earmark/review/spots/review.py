@@ -25,7 +25,7 @@ from earmark.review.spots.draw import ID, Draw, Spot
 from earmark.review.spots.finder import Spots
 from earmark.review.spots.result import Truths, result
 from earmark.review.stored_run import RunAudio, transcription_of
-from earmark.tasks.transcribe import Transcribe
+from earmark.tasks.transcription.transcribe import Transcribe
 from earmark.text.prose import counted
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from earmark.data.sample import Sample
 from earmark.hashing import draw
 from earmark.text.normalize import Normalizer
-from earmark.text.structured import read_json
+from earmark.text.replies.structured import read_json
 
 _WRITE = """\
 A listener hears a recording and answers a multiple-choice question about it.

@@ -6,8 +6,8 @@ from typing import Any
 
 from earmark.suites.authoring.windows import TranscriptWindow
 from earmark.text.normalize import Normalizer
-from earmark.text.outcome import visible
-from earmark.text.structured import read_json
+from earmark.text.replies.outcome import visible
+from earmark.text.replies.structured import read_json
 
 KINDS = ("fact", "inference", "cross-turn")
 LONGEST_ANSWER = 12

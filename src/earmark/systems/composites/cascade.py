@@ -16,7 +16,7 @@ from earmark.systems.base import (
 )
 from earmark.systems.composites.diarized import Diarized
 from earmark.systems.constraints import unconstrained
-from earmark.text.outcome import visible
+from earmark.text.replies.outcome import visible
 
 TRANSCRIBE = (
     "Write down exactly what is said in this recording, in the language that is spoken. "

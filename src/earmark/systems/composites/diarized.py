@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.systems.base import Call, Composite, Reply, Request, System, gather_replies
-from earmark.text.dialogue import read_turns
 from earmark.text.segment import Segment
+from earmark.text.transcripts.dialogue import read_turns
 
 TURNS_OUTSIDE = "turns_outside_audio"
 """The key in `Reply.extra` that says that the diariser's turns lie after the audio's end."""

@@ -22,9 +22,9 @@ from earmark.systems.base import (
     gather_replies,
     with_clips,
 )
-from earmark.text.dialogue import read_turns
-from earmark.text.outcome import visible
+from earmark.text.replies.outcome import visible
 from earmark.text.segment import Segment
+from earmark.text.transcripts.dialogue import read_turns
 
 _FRAME = 0.02
 _LONGEST_SILENCE = 0.6

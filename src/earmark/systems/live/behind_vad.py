@@ -19,7 +19,7 @@ from earmark.systems.base import (
 )
 from earmark.systems.live import events
 from earmark.systems.live.options import Live
-from earmark.text.outcome import visible
+from earmark.text.replies.outcome import visible
 
 USUAL_SILENCE = 0.5
 _LEAD_IN = 0.3

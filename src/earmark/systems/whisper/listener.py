@@ -14,7 +14,7 @@ from earmark.systems.whisper.batcher import Batcher
 from earmark.systems.whisper.features import RATE, Features
 from earmark.systems.whisper.model import Decoding, Transcript, Window
 from earmark.systems.whisper.words import timed_words
-from earmark.text.outcome import is_loop
+from earmark.text.replies.outcome import is_loop
 from earmark.text.segment import Segment
 
 _SHORTEST_HALVED = 8.0

@@ -28,8 +28,8 @@ from earmark.tasks.closed.options import (
 )
 from earmark.tasks.constrained import Constrainable
 from earmark.tasks.labels import MOST_CLASSES, Confusions, Reader, share, synonyms_of
-from earmark.text.choice import LETTERS, read_choice
 from earmark.text.prose import counted
+from earmark.text.replies.choice import LETTERS, read_choice
 
 QUESTION = "Which option fits this recording best?"
 PROMPT = "{question}\n{options}\nReply with the letter of one option and nothing else."

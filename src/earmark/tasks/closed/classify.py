@@ -17,8 +17,8 @@ from earmark.tasks import outcomes, prompts
 from earmark.tasks.base import Details, Score, Table
 from earmark.tasks.constrained import Constrainable
 from earmark.tasks.labels import RATES, Confusions, Label, Reader, class_rates, folded
-from earmark.text.label import LabelReader, longest_prefix
-from earmark.text.outcome import visible
+from earmark.text.replies.label import LabelReader, longest_prefix
+from earmark.text.replies.outcome import visible
 
 QUESTION = "Which label fits this recording best?"
 PROMPT = "{question}\nLabels: {labels}\nReply with exactly one of these labels and nothing else."

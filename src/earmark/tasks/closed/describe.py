@@ -15,9 +15,9 @@ from earmark.tasks import outcomes, prompts
 from earmark.tasks.base import Details, Score, Table, Task
 from earmark.tasks.closed.options import listing
 from earmark.tasks.labels import Label, folded
-from earmark.text.choice import LETTERS, read_choice
-from earmark.text.mention import hears_nothing, read_mentions
-from earmark.text.outcome import is_refusal, visible
+from earmark.text.replies.choice import LETTERS, read_choice
+from earmark.text.replies.mention import hears_nothing, read_mentions
+from earmark.text.replies.outcome import is_refusal, visible
 
 QUESTION = "Describe what you hear in this recording, in a sentence or two."
 HINT = (

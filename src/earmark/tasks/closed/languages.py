@@ -15,8 +15,8 @@ from earmark.tasks import outcomes, prompts
 from earmark.tasks.base import Details, Score, Table, Task
 from earmark.tasks.labels import share
 from earmark.text.language import english_name, primary
-from earmark.text.mention import read_mentions
-from earmark.text.outcome import visible
+from earmark.text.replies.mention import read_mentions
+from earmark.text.replies.outcome import visible
 
 _PROMPT = (
     "Which language or languages are spoken in this recording? "

@@ -6,10 +6,10 @@ from typing import Literal
 
 from earmark.data.sample import Sample
 from earmark.tasks.labels import as_label, folded, label_of
-from earmark.text.choice import LETTERS, read_choice
-from earmark.text.label import Synonyms, read_label
-from earmark.text.outcome import visible
-from earmark.text.yesno import read_yesno
+from earmark.text.replies.choice import LETTERS, read_choice
+from earmark.text.replies.label import Synonyms, read_label
+from earmark.text.replies.outcome import visible
+from earmark.text.replies.yesno import read_yesno
 
 Options = Sequence[str | None]
 """By letter. None is an empty slot; the text "None" is an option like any other."""

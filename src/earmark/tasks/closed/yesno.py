@@ -11,7 +11,7 @@ from earmark.systems.base import Reply, Request
 from earmark.tasks import labels, outcomes, prompts
 from earmark.tasks.base import Details, Score, Table
 from earmark.tasks.constrained import Constrainable
-from earmark.text.yesno import read_yesno
+from earmark.text.replies.yesno import read_yesno
 
 QUESTION = "Answer the question that is asked in this recording."
 PROMPT = "{question}\nReply with yes or no and nothing else."

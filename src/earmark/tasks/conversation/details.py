@@ -12,8 +12,8 @@ from earmark.stats.metric import Floats
 from earmark.systems.base import Reply
 from earmark.tasks.base import Details, Score, Table
 from earmark.tasks.conversation.metrics import DEFINITIONS, SPEAKERS, TIMES, WORDS, metric
-from earmark.text import unspoken
 from earmark.text.prose import counted, listed
+from earmark.text.transcripts import unspoken
 
 _CAUSES = {
     "cpwer_words": ("cpwer", "wrong words"),

@@ -15,14 +15,15 @@ from earmark.systems.base import Reply
 from earmark.tasks.base import Outcome
 from earmark.tasks.conversation.metrics import SPEAKERS, TIMES, WORD_TIMES, WORDS
 from earmark.tasks.conversation.regions import Regions, Spans
-from earmark.tasks.conversation.sides import ALTERNATION, Side, TokenRules, segments_of_reply
+from earmark.tasks.conversation.sides import Side, TokenRules, segments_of_reply
 from earmark.tasks.conversation.turns import has_times
 from earmark.tasks.conversation.word_errors import WordErrors
 from earmark.tasks.conversation.words import Words
-from earmark.text import tags, transcript, unspoken
 from earmark.text.normalize import likely_language
 from earmark.text.prose import counted
 from earmark.text.segment import Segment
+from earmark.text.transcripts import tags, transcript, unspoken
+from earmark.text.transcripts.alternations import has_alternation
 
 MOST_SPEAKERS = 200
 """The limit for one reference, since each speaker is compared with each of a system's."""
@@ -142,7 +143,7 @@ def notes(
 
 
 def _alternates(segments: Sequence[Segment]) -> bool:
-    return any("{" in segment.text and ALTERNATION.search(segment.text) for segment in segments)
+    return any(has_alternation(segment.text) for segment in segments)
 
 
 def _segments(row: dict[str, Any], target: str) -> Sequence[Segment]:

@@ -1,6 +1,5 @@
 """Reads a reference or a reply into what the metrics need: turns, and normalised words."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +8,11 @@ from earmark.systems.base import Reply
 from earmark.tasks.conversation.metrics import SPEAKERS, TIMES, WORD_TIMES, WORDS
 from earmark.tasks.conversation.turns import Turns
 from earmark.tasks.conversation.words import Words, words_of
-from earmark.text import unspoken
 from earmark.text.normalize import Normalizer
-from earmark.text.outcome import visible
+from earmark.text.replies.outcome import visible
 from earmark.text.segment import Segment
-
-ALTERNATION = re.compile(r"\{([^{}/\":]*+)/[^{}\":]*+\}")
-_NO_WORD = re.compile(r"(?<!\S)@(?!\S)")
+from earmark.text.transcripts import unspoken
+from earmark.text.transcripts.alternations import first_forms
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +50,7 @@ class Side:
         return frozenset(name for name, held in (found | {WORD_TIMES: word_times}).items() if held)
 
     def _speech_only(self, text: str) -> str:
-        while "{" in text and ALTERNATION.search(text):
-            text = ALTERNATION.sub(lambda found: _NO_WORD.sub("", found[1]), text)
+        text = first_forms(text)
         if text and not self.token_rules.as_written:
             text, removed = unspoken.spoken(text)
             if removed:
@@ -66,6 +62,6 @@ def segments_of_reply(reply: Reply) -> Sequence[Segment]:
     """A reply that is only text may name its speakers. If not, it is one segment with none."""
     if reply.segments or not (text := visible(reply.text).strip()):
         return reply.segments
-    from earmark.text.dialogue import read_turns
+    from earmark.text.transcripts.dialogue import read_turns
 
     return read_turns(text) or [Segment(text)]

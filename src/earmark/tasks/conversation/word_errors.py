@@ -11,7 +11,7 @@ from earmark.tasks.conversation import time_constrained
 from earmark.tasks.conversation.assignment import Pairs, assign, total
 from earmark.tasks.conversation.words import Words
 from earmark.text.align import Edits, editops
-from earmark.text.outcome import LOOP, looped
+from earmark.text.replies.outcome import LOOP, looped
 
 
 class WordErrors:

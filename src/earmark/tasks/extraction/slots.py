@@ -9,8 +9,8 @@ import orjson
 
 from earmark.data.sample import Sample
 from earmark.tasks.labels import as_label
-from earmark.text.outcome import visible
-from earmark.text.structured import holds_object, json_values
+from earmark.text.replies.outcome import visible
+from earmark.text.replies.structured import holds_object, json_values
 
 
 class Slot(NamedTuple):

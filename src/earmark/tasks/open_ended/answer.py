@@ -17,8 +17,8 @@ from earmark.tasks.base import Details, Score, Task
 from earmark.tasks.labels import references_of
 from earmark.tasks.open_ended import grading
 from earmark.text.normalize import Normalizer
-from earmark.text.outcome import visible
-from earmark.text.structured import read_json
+from earmark.text.replies.outcome import visible
+from earmark.text.replies.structured import read_json
 
 QUESTION = "Answer the question that is asked in this recording."
 PROMPT = "{question}\nReply with the answer alone, in as few words as you can."

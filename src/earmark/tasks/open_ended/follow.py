@@ -15,8 +15,8 @@ from earmark.stats.metric import Floats, Metric, divide, ratio
 from earmark.systems.base import Reply, Request
 from earmark.tasks import outcomes, prompts
 from earmark.tasks.base import Details, Score, Table, Task
-from earmark.text import instructions
-from earmark.text.outcome import visible
+from earmark.text.replies import instructions
+from earmark.text.replies.outcome import visible
 
 _COLUMNS = ("all_strict", "all_loose", "samples", "strict", "loose", "instructions")
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from earmark.systems.base import Earlier, Message, Request
 from earmark.systems.constraints import object_of, one_of, text_within
-from earmark.text.outcome import visible
-from earmark.text.structured import json_values
+from earmark.text.replies.outcome import visible
+from earmark.text.replies.structured import json_values
 
 INSTRUCTIONS = (
     "You grade answers to questions about a recording. The user sends one JSON object, with the "

@@ -11,14 +11,14 @@ from earmark.stats.metric import Metric, ratio
 from earmark.systems.base import Reply, Request
 from earmark.tasks import labels, outcomes, prompts
 from earmark.tasks.base import Score, Task
-from earmark.text.final_number import exact_number, read_final_number
+from earmark.text.replies.final_number import exact_number, read_final_number
 
 QUESTION = "Answer the question that is asked in this recording."
 PROMPT = '{question}\nEnd your reply with "Answer:" and one number.'
 
 
 @dataclass
-class Number(Task):
+class FinalNumber(Task):
     """Numbers are equal by their value, so 18 is "eighteen" and "$18.00"."""
 
     kind: ClassVar[str] = "number"

@@ -14,8 +14,8 @@ from earmark.systems.base import Message, Reply, Request
 from earmark.systems.constraints import object_of, one_of, text_within
 from earmark.tasks import labels, outcomes, prompts
 from earmark.tasks.base import Details, Score, Table, Task
-from earmark.text.outcome import visible
-from earmark.text.structured import json_values
+from earmark.text.replies.outcome import visible
+from earmark.text.replies.structured import json_values
 
 INSTRUCTIONS = (
     "You rate a voice assistant. The user sends one JSON object, with what a person said, any "

@@ -9,7 +9,7 @@ from earmark.stats.metric import Metric, ratio
 from earmark.systems.base import Reply, Request
 from earmark.tasks import outcomes, prompts
 from earmark.tasks.base import Score, Task
-from earmark.text.refusal import read_refusal
+from earmark.text.replies.refusal import read_refusal
 
 
 @dataclass

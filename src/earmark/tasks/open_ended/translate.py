@@ -15,7 +15,7 @@ from earmark.tasks.base import Score, Task
 from earmark.tasks.labels import references_of
 from earmark.tasks.open_ended import ngrams
 from earmark.text.language import canonical, english_name, primary
-from earmark.text.outcome import visible
+from earmark.text.replies.outcome import visible
 
 PROMPT = "Translate what is said into {into}. Reply with the translation and nothing else."
 

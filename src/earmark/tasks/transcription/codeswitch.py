@@ -23,7 +23,7 @@ from earmark.tasks.transcription.language_spans import (
 from earmark.text.align import edits
 from earmark.text.language import english_name
 from earmark.text.normalize import Normalizer
-from earmark.text.transcript import outcome, scored_text
+from earmark.text.transcripts.transcript import outcome, scored_text
 
 _PROMPT = (
     "Write down exactly what is said in this recording. The speech may switch language: write "

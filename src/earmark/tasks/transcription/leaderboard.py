@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from earmark.text import compounds
 from earmark.text.align import Change, Step
 from earmark.text.language import primary
 from earmark.text.normalize import Normalizer
 from earmark.text.prose import counted
 from earmark.text.scripts import has_unspaced
+from earmark.text.transcripts import compounds
 
 NOTE = (
     "WER follows the Open ASR Leaderboard's rules of August 2026, but for its list of names' "

@@ -9,8 +9,8 @@ from earmark.data.readers import limits
 from earmark.data.readers.options import ReadOptions
 from earmark.data.table import DataTable, brief, stem_of
 from earmark.errors import InputError
-from earmark.text import unspoken
 from earmark.text.segment import Segment
+from earmark.text.transcripts import unspoken
 
 _SAMPLE_NUMBERS = re.compile(r"0 \d{4,} (?=\D)")
 """TIMIT starts a transcript with the numbers of its first and its last sample."""

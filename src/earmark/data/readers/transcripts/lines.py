@@ -14,7 +14,7 @@ from earmark.data.readers.tables.delimited import read_delimited
 from earmark.data.readers.transcripts.nist import without_nulls
 from earmark.data.table import DataTable, Row, brief
 from earmark.errors import InputError
-from earmark.text import unspoken
+from earmark.text.transcripts import unspoken
 
 _TRN_ID = re.compile(r"\(\s*+([^()\s]++)(?:\s++-?\d++)?\s*+\)")
 _FESTIVAL = re.compile(r'\(\s*+(\S++)\s++"(.*)"\s*+\)')

@@ -10,10 +10,10 @@ from earmark.data.readers.options import ReadOptions
 from earmark.data.table import DataTable, Row, brief
 from earmark.errors import InputError
 from earmark.filenames import escape_bytes
-from earmark.text import unspoken
-from earmark.text.dialogue import read_lines
 from earmark.text.patterns import lazy
 from earmark.text.segment import Segment
+from earmark.text.transcripts import unspoken
+from earmark.text.transcripts.dialogue import read_lines
 
 WHISPER_HEADER = "start\tend\ttext"
 """The first line of the table that Whisper's command writes."""

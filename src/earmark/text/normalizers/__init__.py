@@ -1,0 +1,1 @@
+"""The rules behind `Normalizer`: for English, for other languages, and published ones."""
