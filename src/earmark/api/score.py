@@ -53,7 +53,7 @@ def score_with(
     systems = dataset.systems or dict(zip(names, names, strict=True))
     (part,), wishes = with_criteria([part], systems, given)
     trial = Trial(part, {}, dict.fromkeys(systems, Profile()))
-    turns = type(part.task).target == "turns"
+    turns = part.task.has_turns
     for name, column in systems.items():
         trial.answers[name, "clean"] = _Written(name, values(part.samples, column), turns)
     seed, missing = given.get("seed", SEED), given.get("missing", "skip")

@@ -53,8 +53,8 @@ _Openings = dict[tuple[str, str | None], KeyedRequest | None]
 """A sample's first question under each condition and prompt, which systems share."""
 
 
-class _Cell(NamedTuple):
-    """An answer that is still to be had, with its turns so far."""
+class _PendingAnswer(NamedTuple):
+    """One system's unfinished answer to one sample, with its turns so far."""
 
     system: str
     condition: str
@@ -73,7 +73,7 @@ def execute(
     trials = plan(parts, systems)
     helpers = {spec: resolve(spec) for part in parts for spec in part.task.helpers()}
     used = {name: systems[name] for trial in trials for name in trial.systems}
-    check_prices(used | helpers, settings, any(part.task.kind == "speak" for part in parts))
+    check_prices(used | helpers, settings, any(part.task.spoken for part in parts))
     for trial in trials:
         for name, reason in trial.not_applicable.items():
             settings.progress.say(f"{name} is not applicable to {trial.part.name}: {reason}")
@@ -213,8 +213,8 @@ class Scheduler:
                 if (cells := self._recall(index, versions, names))
             }
 
-    def _recall(self, index: int, versions: Versions, names: set[str]) -> list[_Cell]:
-        """Fill in what the store holds, which is far quicker without tasks. Gives the rest."""
+    def _recall(self, index: int, versions: Versions, names: set[str]) -> list[_PendingAnswer]:
+        """Fill in the stored answers, which is quicker without asyncio. Returns the rest."""
         wanting = []
         openings: _Openings = {}
         for (name, condition), answers in self._answers.items():
@@ -223,7 +223,7 @@ class Scheduler:
             if isinstance(versions, Failure):
                 answers[index] = versions
             else:
-                cell = _Cell(name, condition, versions[condition], [])
+                cell = _PendingAnswer(name, condition, versions[condition], [])
                 if not self._is_stored(cell, openings):
                     wanting.append(cell)
                     continue
@@ -231,7 +231,7 @@ class Scheduler:
             self.settings.progress.advance(name, False)
         return wanting
 
-    def _is_stored(self, cell: _Cell, openings: _Openings) -> bool:
+    def _is_stored(self, cell: _PendingAnswer, openings: _Openings) -> bool:
         """Gather the cell's stored replies, and say whether they are all that the task wants."""
         try:
             if (opening := (cell.condition, self.tasks[cell.system].prompt)) not in openings:
@@ -247,7 +247,7 @@ class Scheduler:
             return False
         return True
 
-    async def _answer(self, index: int, cells: list[_Cell], memory: Memory) -> None:
+    async def _answer(self, index: int, cells: list[_PendingAnswer], memory: Memory) -> None:
         """A long clip takes its conditions in turn, so that one version is held at a time."""
         copies = len(self.trial.audio)
         if copies > 1 and not await memory.aside(lambda: fits(cells[0].sample.clips, copies)):
@@ -258,8 +258,8 @@ class Scheduler:
         else:
             await self._side_by_side(index, cells, Lease(memory, len(self.trial.part.conditions)))
 
-    async def _side_by_side(self, index: int, cells: list[_Cell], lease: Lease) -> None:
-        async def fill(cell: _Cell) -> None:
+    async def _side_by_side(self, index: int, cells: list[_PendingAnswer], lease: Lease) -> None:
+        async def fill(cell: _PendingAnswer) -> None:
             self._answers[cell.system, cell.condition][index] = await self._converse(cell, lease)
             self.settings.progress.advance(cell.system, lease.called)
 
@@ -271,7 +271,7 @@ class Scheduler:
         finally:
             lease.end()
 
-    async def _converse(self, cell: _Cell, lease: Lease) -> Answer:
+    async def _converse(self, cell: _PendingAnswer, lease: Lease) -> Answer:
         grader = None
         try:
             while question := self._next_question(cell):
@@ -290,12 +290,12 @@ class Scheduler:
             return Failure("error", cause, not isinstance(error, BudgetReachedError))
         return tuple(cell.turns)
 
-    def _asked(self, cell: _Cell, question: KeyedRequest) -> tuple[AnySystem, Role]:
+    def _asked(self, cell: _PendingAnswer, question: KeyedRequest) -> tuple[AnySystem, Role]:
         if helper := question.request.helper:
             return self.helpers[helper], "grader"
         return self.systems[cell.system], self.trial.systems[cell.system].role
 
-    def _next_question(self, cell: _Cell) -> KeyedRequest | None:
+    def _next_question(self, cell: _PendingAnswer) -> KeyedRequest | None:
         task, repeat = self.tasks[cell.system], self.trial.part.repeat
         if (request := task.ask(cell.sample, cell.replies)) and repeat > 1:
             request = replace(request, repeat=repeat)
