@@ -49,6 +49,8 @@ class Hosted(System):
     summary: ClassVar[str]
     example: ClassVar[str]
     key_variables: ClassVar[tuple[str, ...]]
+    key_header: ClassVar[str] = ""
+    """The header that holds the bare key. Without one, the key is sent as a bearer token."""
     base_variable: ClassVar[str] = ""
     default_base: ClassVar[str]
     address_advice: ClassVar[str] = ""
@@ -57,8 +59,12 @@ class Hosted(System):
     """The models to accept, for a service that is not sent the name and so cannot refuse it."""
     capacity: ClassVar[int] = 24_000_000
     """The most bytes of audio in one request."""
+    most_seconds: ClassVar[float | None] = None
+    """The longest audio in one request, where that does not follow from `capacity`."""
     only_rate: ClassVar[int | None] = None
     """The sampling rate, if the service takes only one."""
+    speaker_switch: ClassVar[str] = ""
+    """The parameter with which `extra` may turn the naming of speakers on or off."""
     reserved: ClassVar[tuple[str, ...]] = ()
     """Parameters that `extra` may not set, because the reading or the budget rests on them."""
 
@@ -79,15 +85,17 @@ class Hosted(System):
         written = self.base_url or os.environ.get(self.base_variable, "").strip()
         source = "`base_url`" if self.base_url else self.base_variable
         self.endpoint = Endpoint(written or self.usual_base(), source)
-        self.longest = seconds_within(self.capacity, self.only_rate)
+        self.longest = self.most_seconds or seconds_within(self.capacity, self.only_rate)
         self._price = self.listed() if self.price in (None, "list") else read_price(self.price)
 
     def __repr__(self) -> str:
         return f"<{self.provider}:{self.model} at {self.endpoint}>"
 
-    @abstractmethod
     def headers(self, key: str) -> Mapping[str, str]:
         """The headers of every request. `key` is empty when a server of one's own needs none."""
+        if not key:
+            return {}
+        return {self.key_header: key} if self.key_header else {"Authorization": f"Bearer {key}"}
 
     @abstractmethod
     async def call(self, request: Request, sounds: list[Sound]) -> Reply:
@@ -145,7 +153,8 @@ class Hosted(System):
 
     def diarizes(self, request: Request) -> bool:
         """Whether the service is asked to name the speakers, by the request or by a setting."""
-        return request.speakers and bool(self.names_speakers)
+        asked = request.speakers and bool(self.names_speakers)
+        return bool(self.extra.get(self.speaker_switch, asked))
 
     def metered(self, request: Request, seconds: float) -> Usage:
         """What a request is billed by, at a service that goes by the audio's length."""

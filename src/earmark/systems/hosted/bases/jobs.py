@@ -22,7 +22,7 @@ from earmark.systems.base import CallError, GarbledError, Reply, Request, RetryE
 from earmark.systems.hosted.base import Hosted, check_positive
 from earmark.systems.hosted.sound import Sound
 from earmark.systems.hosted.transport.failure import FailedResponse, GoneError
-from earmark.systems.hosted.transport.wire import bearer, need
+from earmark.systems.hosted.transport.wire import need
 from earmark.systems.job import Job
 from earmark.text.prose import counted
 
@@ -100,9 +100,6 @@ class JobService(Hosted):
     def leftovers(self, job: Job) -> list[str]:
         """The paths to delete, in order."""
         return [self._path(job)] if job.notes.get("id") else []
-
-    def headers(self, key: str) -> Mapping[str, str]:
-        return bearer(key)
 
     def route(self, path: str) -> str:
         return self.versioned(self.version, path)

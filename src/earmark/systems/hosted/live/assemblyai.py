@@ -64,7 +64,7 @@ class _AssemblyAISession(Session):
 class AssemblyAILive(Streaming):
     provider, example = AssemblyAI.provider, "assemblyai:universal-3-6-pro"
     key_variables, base_variable = AssemblyAI.key_variables, AssemblyAI.base_variable
-    default_base = AssemblyAI.default_base
+    default_base, key_header = AssemblyAI.default_base, AssemblyAI.key_header
     hosts: ClassVar[dict[str, str]] = {
         r"api(\.\w+)?\.assemblyai\.com": r"streaming\1.assemblyai.com"
     }
@@ -84,9 +84,6 @@ class AssemblyAILive(Streaming):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.endpoint = self.endpoint.without("/v2")
-
-    def headers(self, key: str) -> dict[str, str]:
-        return {"Authorization": key} if key else {}
 
     def term_rules(self) -> TermRules:
         return _TERMS

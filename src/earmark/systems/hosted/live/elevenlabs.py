@@ -70,7 +70,7 @@ class _ElevenLabsSession(Session):
 class ElevenLabsLive(Streaming):
     provider, example = ElevenLabs.provider, "elevenlabs:scribe_v3_live"
     key_variables, base_variable = ElevenLabs.key_variables, ElevenLabs.base_variable
-    default_base = ElevenLabs.default_base
+    default_base, key_header = ElevenLabs.default_base, ElevenLabs.key_header
     protocol = _ElevenLabsSession
     chunk = 0.1
     turn_setting = TurnSetting("seconds of silence", 0.3, 3)
@@ -81,9 +81,6 @@ class ElevenLabsLive(Streaming):
         "invalid": "^(input_error|invalid_request|chunk_size_exceeded|1008)",
         "fail": "^(session_time_limit_exceeded|insufficient_audio_activity)",
     }
-
-    def headers(self, key: str) -> dict[str, str]:
-        return {"xi-api-key": key} if key else {}
 
     def term_rules(self) -> TermRules:
         return _TERMS

@@ -6,7 +6,7 @@ from earmark.systems.base import Request
 from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming, milliseconds
 from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, span_of
-from earmark.systems.hosted.transport.wire import bearer, merged, need, two_letters
+from earmark.systems.hosted.transport.wire import merged, need, two_letters
 from earmark.systems.hosted.vendors.soniox import TERMS, Soniox
 from earmark.systems.live.options import Live, TurnSetting
 from earmark.text.language import spoken
@@ -82,9 +82,6 @@ class SonioxLive(Streaming):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.endpoint = self.endpoint.without("/v1").without("/transcribe-websocket")
-
-    def headers(self, key: str) -> dict[str, str]:
-        return bearer(key)
 
     def term_rules(self) -> TermRules:
         return TERMS

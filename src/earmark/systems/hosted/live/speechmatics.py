@@ -6,7 +6,7 @@ from earmark.systems.base import Request
 from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming
 from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, span_of
-from earmark.systems.hosted.transport.wire import bearer, find, merged, need
+from earmark.systems.hosted.transport.wire import find, merged, need
 from earmark.systems.hosted.vendors.speechmatics import (
     Speechmatics,
     is_multilingual,
@@ -84,9 +84,6 @@ class SpeechmaticsLive(Streaming):
     def assumes_english(self) -> bool:
         chosen = find(str, self.extra, "transcription_config", "language")
         return not (chosen or is_multilingual(self.model))
-
-    def headers(self, key: str) -> dict[str, str]:
-        return bearer(key)
 
     def term_rules(self) -> TermRules:
         return rules_for(self.model)

@@ -21,11 +21,6 @@ class Body:
     type: str
 
 
-def bearer(key: str) -> dict[str, str]:
-    """The usual header for an API key, or no header for a server that needs no key."""
-    return {"Authorization": f"Bearer {key}"} if key else {}
-
-
 def json_body(value: object) -> Body:
     return Body(orjson.dumps(value), "application/json")
 

@@ -1,6 +1,5 @@
 """AssemblyAI's transcription of recorded audio. Deleting a job deletes its upload too."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,9 +44,12 @@ class AssemblyAI(JobService):
     summary = "AssemblyAI's transcription of recorded audio"
     example = "assemblyai:assemblyai-stt-3-7"
     key_variables = ("ASSEMBLYAI_API_KEY",)
+    key_header = "Authorization"
     base_variable = "ASSEMBLYAI_BASE_URL"
     default_base = "https://api.assemblyai.com"
     capacity = 2_190_000_000
+    most_seconds = 10 * 3600
+    speaker_switch = "speaker_labels"
     reserved = ("audio_url", "speech_models", "speech_model")
     concurrency = 32
     version, jobs, result_key = "v2", "/transcript", "audio_url"
@@ -60,16 +62,9 @@ class AssemblyAI(JobService):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_positive("temperature", self.temperature, zero=True)
-        self.longest = 10 * 3600
-
-    def headers(self, key: str) -> Mapping[str, str]:
-        return {"Authorization": key} if key else {}
 
     def term_rules(self) -> TermRules:
         return _UNIVERSAL_2_TERMS if self.model == "universal-2" else _TERMS
-
-    def diarizes(self, request: Request) -> bool:
-        return bool(self.extra.get("speaker_labels", request.speakers))
 
     def diagnose(self, failure: FailedResponse) -> CallError:
         if failure.status == 403 and not self.hopeless(failure):  # Its status for a rate limit.

@@ -1,6 +1,6 @@
 """ElevenLabs' speech-to-text endpoint."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from earmark.systems.base import Reply, Request, Usage
@@ -26,9 +26,12 @@ class ElevenLabs(Hosted):
     summary = "ElevenLabs' Scribe transcription"
     example = "elevenlabs:scribe_v3"
     key_variables = ("ELEVENLABS_API_KEY",)
+    key_header = "xi-api-key"
     base_variable = "ELEVENLABS_API_BASE"
     default_base = "https://api.elevenlabs.io"
     capacity = 4_000_000_000  # A WAV file's limit, which is under the service's 5 GB.
+    most_seconds = 10 * 3600
+    speaker_switch = "diarize"
     reserved = ("file", "model_id", "webhook", "use_multi_channel")
     gives_times = names_speakers = True
 
@@ -37,10 +40,6 @@ class ElevenLabs(Hosted):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_positive("temperature", self.temperature, zero=True)
-        self.longest = 10 * 3600
-
-    def headers(self, key: str) -> Mapping[str, str]:
-        return {"xi-api-key": key} if key else {}
 
     def hopeless(self, failure: FailedResponse) -> bool:
         codes = "quota_exceeded|invalid_api_key|unsupported_model|model_not_found"
@@ -48,9 +47,6 @@ class ElevenLabs(Hosted):
 
     def term_rules(self) -> TermRules:
         return _TERMS
-
-    def diarizes(self, request: Request) -> bool:
-        return bool(self.extra.get("diarize", request.speakers))
 
     def metered(self, request: Request, seconds: float) -> Usage:
         """Key terms cost a fifth more, and over 100 of them make a call 20 seconds at least.

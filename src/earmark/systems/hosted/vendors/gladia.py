@@ -1,6 +1,5 @@
 """Gladia's transcription of recorded audio. Deleting a job deletes its upload too."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from earmark.systems.base import Reply, Request, Usage
@@ -30,26 +29,19 @@ class Gladia(JobService):
     summary = "Gladia's transcription of recorded audio"
     example = "gladia:solaria-1"
     key_variables = ("GLADIA_API_KEY",)
+    key_header = "x-gladia-key"
     base_variable = "GLADIA_API_URL"
     default_base = "https://api.gladia.io"
     capacity = 990_000_000
+    most_seconds = 134 * 60  # It takes 135 minutes.
+    speaker_switch = "diarization"
     reserved = ("model", "audio_url", "custom_metadata")
     concurrency = 16
     version, jobs, result_key = "v2", "/pre-recorded", "result"
     no_money = r"\(status 402\)"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.longest = 134 * 60  # It takes 135 minutes.
-
-    def headers(self, key: str) -> Mapping[str, str]:
-        return {"x-gladia-key": key} if key else {}
-
     def term_rules(self) -> TermRules:
         return _TERMS
-
-    def diarizes(self, request: Request) -> bool:
-        return bool(self.extra.get("diarization", request.speakers))
 
     async def upload(self, job: Job, sound: Sound) -> str:
         body = form_body({}, sound.wav, "audio")

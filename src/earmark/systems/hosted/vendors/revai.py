@@ -50,6 +50,7 @@ class RevAI(JobService):
     base_variable = "REVAI_BASE_URL"
     default_base = "https://api.rev.ai/speechtotext/v1"
     capacity = 2 * 16000 * 17 * 3600  # It takes 17 hours, and 2 GB.
+    most_seconds = 17 * 3600 - 60
     reserved = ("metadata", "source_config", "media_url")
     concurrency = 5  # It takes five uploads at once.
     version, jobs, result_key = "speechtotext/v1", "/jobs", "monologues"
@@ -58,7 +59,6 @@ class RevAI(JobService):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.longest = 17 * 3600 - 60
         if "human" in self.model.lower():
             raise InputError(f"earmark does not order the paid work of people. Try {self.example}.")
         if "transcriber" in map(str.lower, self.extra):

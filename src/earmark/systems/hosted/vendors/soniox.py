@@ -37,20 +37,15 @@ class Soniox(JobService):
     base_variable = "SONIOX_API_BASE"
     default_base = "https://api.soniox.com/v1"
     capacity = 2 * 16000 * 300 * 60  # It takes 300 minutes.
+    most_seconds = 299 * 60
+    speaker_switch = "enable_speaker_diarization"
     reserved = ("model", "file_id", "audio_url", _MARK, "translation")
     concurrency = 16
     version, jobs, result_key = "v1", "/transcriptions", "tokens"
     no_money = "balance.exhausted|budget.exhausted"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.longest = 299 * 60
-
     def term_rules(self) -> TermRules:
         return TERMS
-
-    def diarizes(self, request: Request) -> bool:
-        return bool(self.extra.get("enable_speaker_diarization", request.speakers))
 
     def diagnose(self, failure: FailedResponse) -> CallError:
         if failure.status == 404 and "/files/" in failure.path:

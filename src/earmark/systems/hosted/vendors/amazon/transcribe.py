@@ -46,13 +46,11 @@ class AmazonTranscribe(AWSAccount):
     address_advice = "Set AWS_REGION, or `region` in earmark.toml."
     own_hosts = r"transcribestreaming(-fips)?\.[\w-]+\.amazonaws\.com(\.cn)?"
     capacity = 1_400_000_000
+    most_seconds = 4 * 3600 - 60  # A stream lasts four hours at most.
+    speaker_switch = "show-speaker-label"
     reserved = ("media-encoding", "sample-rate", "enable-channel-identification")
     concurrency = 20  # An account starts with 25 streams at once.
     paced = gives_times = names_speakers = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.longest = 4 * 3600 - 60  # A stream lasts four hours at most.
 
     def usual_base(self) -> str:
         host = f"transcribestreaming.{self.region}.amazonaws.com"
@@ -70,9 +68,6 @@ class AmazonTranscribe(AWSAccount):
 
     def term_rules(self) -> TermRules:
         return _NO_TERMS
-
-    def diarizes(self, request: Request) -> bool:
-        return bool(self.extra.get("show-speaker-label", request.speakers))
 
     async def call(self, request: Request, sounds: list[Sound]) -> Reply:
         from earmark.systems.hosted.transport.websocket import connect

@@ -1,6 +1,5 @@
 """Azure Speech's fast transcription."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from earmark.systems.base import CallError, Reply, Request
@@ -34,6 +33,7 @@ class AzureSpeech(AzureResource):
     example = "azure:fast"
     model_pattern = "fast|enhanced|mai-.+"
     key_variables = ("AZURE_SPEECH_API_KEY", "AZURE_SPEECH_KEY", "SPEECH_KEY")
+    key_header = "Ocp-Apim-Subscription-Key"
     base_variable = "AZURE_SPEECH_ENDPOINT"
     address_advice = "Set AZURE_SPEECH_ENDPOINT to your resource's endpoint, or SPEECH_REGION."
     capacity = 230_000_000  # Under 2 hours at 16 kHz, and under 250 MB.
@@ -49,9 +49,6 @@ class AzureSpeech(AzureResource):
     def usual_base(self) -> str:
         region = region_of("AZURE_SPEECH_REGION", "SPEECH_REGION")
         return f"https://{region}.api.cognitive.microsoft.com" if region else self.default_base
-
-    def headers(self, key: str) -> Mapping[str, str]:
-        return {"Ocp-Apim-Subscription-Key": key} if key else {}
 
     def diagnose(self, failure: FailedResponse) -> CallError:
         # It heard no language. As an error, that would take its hardest clips out of its score.

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
@@ -49,6 +48,7 @@ class Gemini(ChatService):
     summary = "Google's Gemini models, with audio or text"
     example = "gemini:gemini-3.5-flash-lite"
     key_variables = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
+    key_header = "x-goog-api-key"
     base_variable = "GOOGLE_GEMINI_BASE_URL"
     default_base = "https://generativelanguage.googleapis.com"
     capacity = 1_990_000_000
@@ -79,9 +79,6 @@ class Gemini(ChatService):
         if self.reads or not (request.word_times or request.speakers):
             return self.longest
         return min(self.longest or _LONGEST_TIMED, _LONGEST_TIMED)
-
-    def headers(self, key: str) -> Mapping[str, str]:
-        return {"x-goog-api-key": key} if key else {}
 
     def term_rules(self) -> TermRules | None:
         return None if self.reads else _VOCABULARY

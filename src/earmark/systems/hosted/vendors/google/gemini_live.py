@@ -39,6 +39,7 @@ class GeminiLive(SpeechToSpeech):
     summary = "Google's Gemini Live models, which answer aloud"
     example = "gemini-live:gemini-3.8-live"
     key_variables = Gemini.key_variables
+    key_header = "x-goog-api-key"
     base_variable = Gemini.base_variable
     default_base = Gemini.default_base
     only_rate = 16000
@@ -64,9 +65,6 @@ class GeminiLive(SpeechToSpeech):
         self.model = self.model.removeprefix("models/")
         super().__post_init__()
         check_positive("temperature", self.temperature, zero=True)
-
-    def headers(self, key: str) -> Mapping[str, str]:
-        return {"x-goog-api-key": key} if key else {}
 
     def listed(self) -> Price | None:
         return list_price("gemini", self.model)

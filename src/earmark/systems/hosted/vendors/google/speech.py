@@ -17,7 +17,7 @@ from earmark.systems.hosted.segments import result_text, result_words
 from earmark.systems.hosted.sound import Sound
 from earmark.systems.hosted.transport.endpoint import region_of
 from earmark.systems.hosted.transport.failure import FailedResponse
-from earmark.systems.hosted.transport.wire import bearer, find, json_body, merged
+from earmark.systems.hosted.transport.wire import find, json_body, merged
 
 _SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 _LOCALES = """
@@ -45,6 +45,7 @@ class GoogleSpeech(CloudService):
     own_hosts = r"([\w-]+-)?speech(\.[\w-]+\.rep)?\.googleapis\.com"
     library = "google.auth"
     capacity = 7_000_000  # Under 10 MB in base64.
+    most_seconds = 59  # A minute, with room for the service's rounding.
     reserved = ("model", "autoDecodingConfig", "explicitDecodingConfig")
     gives_times = True
 
@@ -55,7 +56,6 @@ class GoogleSpeech(CloudService):
         self.location = region_of("GOOGLE_CLOUD_LOCATION", given=self.location) or "us"
         self.project = self.project or os.environ.get("GOOGLE_CLOUD_PROJECT", "").strip()
         super().__post_init__()
-        self.longest = 59  # A minute, with room for the service's rounding.
         # Google lists speakers for batch jobs alone, so only the user's own setting asks for them.
         self.names_speakers = find(dict, self.extra, "features", "diarizationConfig") is not None
 
@@ -63,9 +63,6 @@ class GoogleSpeech(CloudService):
         if self.location == "global":
             return self.default_base
         return f"https://{self.location}-speech.googleapis.com"
-
-    def headers(self, key: str) -> Mapping[str, str]:
-        return bearer(key)
 
     def find_credentials(self) -> None:
         transport = require("google.auth.transport.requests", "google", "Signing in to Google")

@@ -1,6 +1,5 @@
 """What OpenAI's endpoints share, with the servers that copy them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -8,7 +7,6 @@ from earmark.errors import InputError, suggest
 from earmark.systems.hosted.base import Hosted, check_positive
 from earmark.systems.hosted.prices import Price, list_price
 from earmark.systems.hosted.transport.failure import FailedResponse
-from earmark.systems.hosted.transport.wire import bearer
 
 _MAKERS = {"api.openai.com": "openai", "api.groq.com": "groq", "api.mistral.ai": "mistral"}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -50,9 +48,6 @@ class OpenAICompatible(Hosted):
         # OPENAI_BASE_URL is taken for a gateway to OpenAI. A `base_url` is some other server,
         # which may answer to OpenAI's model names, but not at its prices.
         return self.maker or ("openai" if self.price == "list" or not self.base_url else None)
-
-    def headers(self, key: str) -> Mapping[str, str]:
-        return bearer(key)
 
     def spelled(self, voice: str) -> str | dict[str, str]:
         """A voice as a request names it. OpenAI takes a custom voice by its id, in a table."""
