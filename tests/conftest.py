@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import SHARED, unavailable
 from tests.support.browser import BROWSERS, launched
+from tests.support.clock import skip_pauses, use_virtual_time
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests import ONNX Runtime themselves.
 
@@ -50,6 +51,30 @@ def shared() -> Path:
 def browser(request):
     with launched(request.param) as started:
         yield started
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The pauses before a retry take no time, and move `clock.now` on instead."""
+    return skip_pauses(monkeypatch)
+
+
+@pytest.fixture
+def virtual_time(monkeypatch):
+    """Runs are in virtual time, which suits systems that need no server."""
+    use_virtual_time(monkeypatch)
+
+
+@pytest.fixture
+def in_virtual_time(monkeypatch):
+    """Moves a running `Service` to each later run's own loop, which is in virtual time."""
+
+    def move(server):
+        server.leave_thread()
+        use_virtual_time(monkeypatch, server.start)
+        return server
+
+    return move
 
 
 @pytest.fixture(autouse=True)

@@ -1,16 +1,12 @@
-import asyncio
 import json
 import ssl
 import subprocess
-import time
 from contextlib import ExitStack
 from shutil import which
-from types import SimpleNamespace
 
 import pytest
 
 from earmark.cli import main
-from earmark.runner.dispatch import lane, limits
 from tests.support import unavailable
 
 
@@ -33,26 +29,6 @@ def run(capsys):
         return status, json.loads(out) if out else None, err
 
     return run
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """The runner's pauses take no time, and move `clock.now` on instead."""
-    clock = SimpleNamespace(now=1.0)
-
-    async def sleep(seconds):
-        end = clock.now + seconds
-        await asyncio.sleep(0)
-        clock.now = max(clock.now, end)
-
-    def now():
-        clock.now += 1e-6
-        return clock.now
-
-    for module in (lane, limits):
-        monkeypatch.setattr(module, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
-        monkeypatch.setattr(module, "time", SimpleNamespace(**vars(time) | {"monotonic": now}))
-    return clock
 
 
 @pytest.fixture(scope="session")

@@ -173,15 +173,15 @@ def test_amazon_is_called_streaming_under_any_name_and_has_no_latency(serve, run
 
 
 def test_amazon_hears_the_audio_in_real_time_which_is_no_part_of_the_time_out(
-    serve, run, monkeypatch
+    serve, run, monkeypatch, in_virtual_time
 ):
     from earmark.systems.hosted.vendors.amazon import event_stream
 
-    speed, server = event_stream._SPEED, serve(AMAZON, TEXT)
+    speed, server = event_stream._SPEED, in_virtual_time(serve(AMAZON, TEXT))
     monkeypatch.setattr(event_stream, "_SPEED", speed)
     status, _, _ = run(manifest(1, seconds=1.5), "-s", server.spec, "--timeout", 1)
     assert (status, server.requests, len(server.arrivals)) == (0, 1, 15 + 1)
-    assert server.arrivals[-1] - server.arrivals[0] > 1
+    assert server.arrivals[-1] - server.arrivals[0] == pytest.approx(1.4)
 
 
 @pytest.mark.parametrize(

@@ -198,10 +198,11 @@ def test_a_passing_fault_asks_for_a_retry_which_then_works(serve, service, fault
 
 @every
 @pytest.mark.parametrize("fault", ["hang", "trickle"])
-def test_a_call_that_never_ends_can_be_cancelled(serve, service, fault):
-    system = make(serve(service, faults=[fault]))
+def test_a_call_that_never_ends_can_be_cancelled(serve, in_virtual_time, service, fault):
+    server = in_virtual_time(serve(service, faults=[fault]))
     with pytest.raises(TimeoutError):
-        ask(system, timeout=0.1)
+        ask(make(server), timeout=1)
+    assert server.injected == {fault: 1}
 
 
 @every
@@ -218,9 +219,10 @@ def test_no_body_of_the_wrong_shape_is_taken_for_an_answer(serve, service):
 
 @every
 def test_the_wait_and_the_advice_in_headers_are_followed(serve, service):
+    date = int(time.time()) + 500
     faults = [
         Raw(503, headers={"retry-after-ms": "250", "Retry-After": "9"}),
-        Raw(503, headers={"Retry-After": formatdate(time.time() + 500, usegmt=True)}),
+        Raw(503, headers={"Retry-After": formatdate(date, usegmt=True)}),
         Raw(408, headers={"Retry-After": "soon"}),
         Raw(529, headers={"Retry-After": "nan"}),
         Raw(400, headers={"x-should-retry": "true"}),
@@ -231,7 +233,9 @@ def test_the_wait_and_the_advice_in_headers_are_followed(serve, service):
     system = make(serve(service, faults=faults))
     errors = attempts(system, *[question(system)] * len(faults))
     assert [type(error) for error in errors] == [RetryError] * 5 + [CallError] * 3
-    assert [error.wait for error in errors[:4]] == [0.25, pytest.approx(470, abs=30), None, None]
+    in_milliseconds, until_date, *unreadable = (error.wait for error in errors[:4])
+    assert (in_milliseconds, unreadable) == (0.25, [None, None])
+    assert date - time.time() <= until_date <= 500
 
 
 @every

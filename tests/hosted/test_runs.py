@@ -42,7 +42,7 @@ def mishear(asked):
     return " ".join(w for w, digit in zip(WORDS, asked.fingerprint, strict=False) if digit > "2")
 
 
-def test_faults_and_a_kill_change_no_score_and_repeat_no_stored_call(serve, run):
+def test_faults_and_a_kill_change_no_score_and_repeat_no_stored_call(serve, run, in_virtual_time):
     server = serve(OpenAITranscriptions, mishear)
     command = [manifest(60), "-s", server.spec, "--concurrency", "8"]
     _, clean, _ = run(*command, "--store", "clean", "--items", "clean.jsonl")
@@ -52,18 +52,18 @@ def test_faults_and_a_kill_change_no_score_and_repeat_no_stored_call(serve, run)
             child.kill()
         return mishear(asked)
 
-    server.asked, server.answer, server.faults = [], mishear_then_kill, at_random(0.3, seed=4)
-    command += ["--timeout", "1"]
+    server.asked, server.answer = [], mishear_then_kill
+    # The child is on the real clock, so it meets no fault that only a time-out would end.
+    server.faults = at_random(0.3, [f for f in FAULTS if f not in ("hang", "trickle")], seed=4)
     child = subprocess.Popen([sys.executable, "-m", "earmark", "run", *command])
     assert child.wait(120) == -signal.SIGKILL
+    in_virtual_time(server)
     stored = run(*command, "--dry-run")[1]["calls"]["reused"]
     # Only the calls in flight at the kill may be lost.
     assert 30 - 8 <= stored < 60
 
-    server.asked, server.answer = [], mishear
-    status, rerun, _ = run(*command, "--items", "rerun.jsonl")
-    if status == 3:  # One call in 1,400 meets a fault on each of its tries.
-        status, rerun, _ = run(*command, "--items", "rerun.jsonl")
+    server.asked, server.answer, server.faults = [], mishear, FAULTS * 2
+    status, rerun, _ = run(*command, "--timeout", 1, "--items", "rerun.jsonl")
     assert status == 0
     assert len({asked.fingerprint for asked in server.asked}) == 60 - stored
     assert set(server.injected) == set(FAULTS)
@@ -104,7 +104,7 @@ def test_every_service_gives_the_same_words_the_same_score(serve, run):
     assert [len(server.asked) for server in servers.values()] == [3] * (len(servers) - 1) + [1]
 
 
-def test_a_planted_key_is_in_no_store_log_message_or_report(serve, capsys, caplog, tmp_path):
+def test_a_planted_key_is_in_no_store_log_message_or_report(serve, capsys, caplog, tmp_path, clock):
     caplog.set_level(logging.DEBUG)
     chat = serve(OpenAICompletions, Answer(f"your key is {KEY}", model=KEY))
     chat.faults = [chat.error(400, f"Bad request from {KEY}"), chat.error(500, KEY)]
@@ -132,8 +132,8 @@ def test_a_dry_run_needs_no_key_and_makes_no_call(serve, run, monkeypatch):
 
 
 @pytest.mark.parametrize("service", [DeepgramListen, OpenAICompletions])
-def test_a_budget_is_not_passed_by_the_calls_in_flight(serve, run, service):
-    server = serve(service, "word " * 5000, delay=0.05)
+def test_a_budget_is_not_passed_by_the_calls_in_flight(serve, run, in_virtual_time, service):
+    server = in_virtual_time(serve(service, "word " * 5000, delay=1))
     if service is DeepgramListen:
         each = 0.258 / 3600
     else:  # Ten audio tokens, the prompt, and the longest reply that is allowed.
@@ -147,7 +147,7 @@ def test_a_budget_is_not_passed_by_the_calls_in_flight(serve, run, service):
     assert result["results"][0]["scored"] == server.billed
 
 
-def test_a_reply_that_is_lost_on_its_way_counts_against_the_budget(serve, run):
+def test_a_reply_that_is_lost_on_its_way_counts_against_the_budget(serve, run, clock):
     server = serve(DeepgramListen, faults=["lost_reply"] * 4)
     status, _, _ = run(manifest(12), "-s", server.spec, "--budget", 10.5 * 0.258 / 3600)
     assert status == 3
@@ -175,8 +175,8 @@ def test_a_wrong_key_stops_one_system_and_the_others_go_on(serve, run):
     assert "ELEVENLABS_API_KEY" in messages
 
 
-def test_a_rate_limit_slows_a_run_and_loses_nothing(serve, run):
-    server = serve(DeepgramListen, delay=0.01, max_in_flight=4, retry_after=0.01)
+def test_a_rate_limit_slows_a_run_and_loses_nothing(serve, run, in_virtual_time):
+    server = in_virtual_time(serve(DeepgramListen, delay=1, max_in_flight=4, retry_after=1))
     status, result, _ = run(manifest(60), "-s", server.spec, "--concurrency", 16)
     assert (status, result["results"][0]["scored"], server.billed) == (0, 60, 60)
     assert 0 < server.throttled < 60

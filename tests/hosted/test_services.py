@@ -407,11 +407,10 @@ def test_gemini_uploads_long_audio_to_its_own_host_and_then_deletes_it(serve):
     ],
     ids=["some polls", "many polls", "time-out", "lost id", "lost id and list", "lost submission"],
 )
-def test_assemblyai_pays_for_one_job_whatever_fails(serve, faults, failed):
-    server = serve(AssemblyAIJobs, faults=faults, retry_after=0.01)
+def test_assemblyai_pays_for_one_job_whatever_fails(serve, in_virtual_time, faults, failed):
+    server = in_virtual_time(serve(AssemblyAIJobs, faults=faults))
     system = make(server)
-    timeout = 1 if "hang" in faults else 30
-    *errors, reply = attempts(system, *[question(system)] * (failed + 1), timeout=timeout)
+    *errors, reply = attempts(system, *[question(system)] * (failed + 1), timeout=10)
     assert all(isinstance(error, RetryError | TimeoutError) for error in errors)
     assert reply.text == "hello world"
     assert (len(server.uploads), server.submitted, server.jobs) == (1, 1, {})

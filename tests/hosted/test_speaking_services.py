@@ -60,9 +60,11 @@ def test_a_reply_without_end_is_given_up(serve, service, monkeypatch):
 
 
 @sockets
-def test_a_session_that_never_answers_can_be_cancelled(serve, service):
+def test_a_session_that_never_answers_can_be_cancelled(serve, in_virtual_time, service):
+    server = in_virtual_time(serve(service, edit=lambda messages: messages[:-1]))
     with pytest.raises(TimeoutError):
-        ask(make(serve(service, edit=lambda messages: messages[:-1])), timeout=0.2)
+        ask(make(server))
+    assert server.billed == 1
 
 
 @sockets

@@ -12,8 +12,7 @@ import pytest
 
 import earmark
 from earmark.hub.meter import Meter
-from earmark.runner import schedule
-from earmark.runner.dispatch import health, memory
+from earmark.runner.dispatch import memory
 from earmark.systems import CallError, Reply, RetryError
 from earmark.systems.base import Composite
 from earmark.systems.composites.cascade import Cascade
@@ -39,7 +38,7 @@ def no_collector():
     gc.enable()
 
 
-def test_audio_is_decoded_once_for_all_systems_and_conditions():
+def test_audio_is_decoded_once_for_all_systems_and_conditions(virtual_time):
     decoder, systems = Decoder(), {"quick": Counting("a"), "slow": Counting("b", slowly)}
     report = earmark.run(decoder.rows(10), systems, snr=[10, 0])
     assert (report.calls["made"], decoder.loads) == (60, dict.fromkeys(range(10), 1))
@@ -57,7 +56,7 @@ def test_decoded_audio_is_let_go_whether_calls_succeed_or_fail(no_collector, sys
     assert decoder.peak <= 8
 
 
-def test_a_sample_that_fills_the_memory_does_not_wait_for_one_that_wants_it():
+def test_a_sample_that_fills_the_memory_does_not_wait_for_one_that_wants_it(virtual_time):
     first, shared, holding = Counting("first"), Counting("shared"), asyncio.Event()
 
     class Crossing(Composite):
@@ -77,14 +76,13 @@ def test_a_sample_that_fills_the_memory_does_not_wait_for_one_that_wants_it():
     assert (report.complete, shared.calls) == (True, 1)
 
 
-def test_a_system_that_hangs_does_not_hold_up_the_others(monkeypatch):
-    monkeypatch.setattr(schedule, "_PATIENCE", 0.05)
+def test_a_system_that_hangs_does_not_hold_up_the_others(virtual_time):
     quick = Counting("quick")
 
     async def after_the_other(_):
-        async with asyncio.timeout(30):
+        async with asyncio.timeout(100):
             while quick.calls < 300:  # noqa: ASYNC110
-                await asyncio.sleep(0.01)
+                await asyncio.sleep(1)
         return TEXT
 
     systems = {"stuck": Counting("stuck", after_the_other), "quick": quick}
@@ -92,9 +90,8 @@ def test_a_system_that_hangs_does_not_hold_up_the_others(monkeypatch):
     assert (report.complete, report.calls) == (True, {"made": 600, "reused": 0})
 
 
-def test_a_service_that_never_answers_is_given_up_without_trying_every_sample(monkeypatch):
-    monkeypatch.setattr(health, "_OUTAGE_SECONDS", 0)
-    dead = Counting("dead", lambda _: asyncio.Event().wait(), timeout=0.01)
+def test_a_service_that_never_answers_is_given_up_without_trying_every_sample(virtual_time):
+    dead = Counting("dead", lambda _: asyncio.Event().wait(), timeout=20)
     report = earmark.run(Decoder().rows(200), {"dead": dead, "alive": Counting()})
     assert (result(report, "dead")["scored"], result(report, "alive")["scored"]) == (0, 200)
     assert dead.calls < 100
@@ -111,31 +108,34 @@ def test_a_system_that_blocks_in_threads_gets_all_its_concurrency():
     assert earmark.run(Decoder().rows(48), Counting(answer=in_a_thread), concurrency=48).complete
 
 
-def test_concurrency_comes_down_to_a_rate_limit_and_the_ceiling_is_kept(monkeypatch):
-    with DeepgramListen(TEXT, delay=0.01, max_in_flight=3, retry_after=0.01) as server:
-        server.point(monkeypatch)
+def test_concurrency_comes_down_to_a_rate_limit_and_the_ceiling_is_kept(
+    monkeypatch, in_virtual_time
+):
+    with DeepgramListen(TEXT, delay=1, max_in_flight=3, retry_after=1) as server:
+        in_virtual_time(server).point(monkeypatch)
         assert earmark.run(manifest(80), server.spec, concurrency=24).complete
         # At a fixed 24, seven requests in eight would be turned away.
         assert (server.billed, 0 < server.throttled < 80) == (80, True)
         server.max_in_flight, server.peak = None, 0
         earmark.run("manifest.jsonl", server.spec, concurrency=5, fresh=True, limit=30)
-        assert server.peak <= 5
+        assert server.peak == 5
 
 
-def test_retry_after_pauses_the_whole_system_and_is_not_latency():
+def test_retry_after_pauses_the_whole_system_and_is_not_latency(virtual_time):
     arrivals = []
 
-    def answer(_):
-        arrivals.append(time.monotonic())
+    async def answer(_):
+        arrivals.append(asyncio.get_running_loop().time())
         if len(arrivals) == 1:
-            raise RetryError("slow down", wait=0.6, throttled=True)
+            raise RetryError("slow down", wait=3, throttled=True)
+        await asyncio.sleep(0.25)
         return TEXT
 
     report = earmark.run(manifest(4), {"a": Counting(answer=answer)}, concurrency=1)
     assert (len(arrivals), report.calls["made"]) == (5, 4)
-    assert arrivals[1] - arrivals[0] >= 0.6
+    assert arrivals[1] - arrivals[0] == pytest.approx(3)
     # Each request waited out the pause, in the queue or backing off.
-    assert result(report, "a")["latency"]["p50"] < 0.3
+    assert result(report, "a")["latency"]["p95"] == pytest.approx(0.25)
 
 
 def test_a_service_that_asks_for_a_long_wait_is_stopped():
@@ -191,7 +191,7 @@ def test_a_budget_that_buys_no_call_says_what_one_could_cost():
     assert "a lower max_tokens for counting:model" in fault["cause"]
 
 
-def test_an_outage_that_uses_up_the_budget_is_named():
+def test_an_outage_that_uses_up_the_budget_is_named(virtual_time):
     def answer(request):
         raise RetryError("HTTP 504", billed=True)
 
@@ -199,19 +199,22 @@ def test_an_outage_that_uses_up_the_budget_is_named():
     assert "HTTP 504. Before the next try, the budget of $2 was reached" in str(report)
 
 
-def test_ctrl_c_ends_a_download_in_a_thread():
+def test_ctrl_c_ends_a_download_in_a_thread(request):
+    # A test run in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     meter = Meter("model", 3000)
 
-    def download():
+    def download(loop):
         signal.raise_signal(signal.SIGINT)
+        loop.call_soon_threadsafe(lambda: None)  # A signal to this thread does not wake the loop.
         for _ in range(3000):
             meter.add(1)
             time.sleep(0.01)
 
     class Loading(Counting):
         async def open(self):
-            asyncio.get_running_loop().call_later(0.05, lambda: None)  # It wakes the loop.
-            await asyncio.to_thread(download)
+            await asyncio.to_thread(download, asyncio.get_running_loop())
 
     with pytest.raises(KeyboardInterrupt):
         earmark.run(manifest(1), {"a": Loading()})

@@ -142,7 +142,7 @@ class AcmeServer(Service):
         return web.json_response({"transcript": TEXT})
 
 
-def test_the_plug_in_of_the_manual_works(monkeypatch, command):
+def test_the_plug_in_of_the_manual_works(monkeypatch, command, clock):
     shown_file("reference/plugins.md", "earmark_acme.py").save()
     project, group = shown_file("reference/plugins.md", "pyproject.toml").code, "earmark.systems"
     points = tomllib.loads(project)["project"]["entry-points"][group]

@@ -1,15 +1,17 @@
-"""An event loop whose clock jumps to the next timer, so that live tests take no real time.
+"""An event loop whose clock jumps to the next timer, so that tests take no real time.
 
 Times on it are exact, however busy the machine is. A stand-in must run on the same loop: loopback
-delivers a message as it is sent, so the loop never jumps while one is under way.
+delivers a message as it is sent, so the loop never jumps while one is under way. The loop
+knows only the threads of its executor, so it does not suit a plain function or a child process.
 """
 
 import asyncio
+import random
 import selectors
-import time
 from types import SimpleNamespace
 
-from earmark.runner.dispatch import lane, limits
+from earmark.runner.dispatch import health, lane, limits
+from earmark.systems.hosted import deletions
 
 
 class _Jumping(selectors.DefaultSelector):
@@ -58,6 +60,30 @@ def use_virtual_time(monkeypatch, start=None):
         return loop
 
     monkeypatch.setattr(asyncio, "new_event_loop", new_loop)
-    clock = SimpleNamespace(**vars(time) | {"monotonic": lambda: asyncio.get_running_loop().time()})
-    for module in (lane, limits):  # Pauses for a rate limit.
-        monkeypatch.setattr(module, "time", clock)
+    _give_runner(monkeypatch, lambda: asyncio.get_running_loop().time())
+
+
+def _give_runner(monkeypatch, now):
+    """The runner reads the time from `now()`, and draws the same back-offs in every test run."""
+    for module in (health, lane, limits):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=now, perf_counter=now))
+    monkeypatch.setattr(lane, "random", random.Random(0))
+
+
+def skip_pauses(monkeypatch):
+    """On a real loop, the pauses before a retry take no time, and move the result's `now` on."""
+    clock = SimpleNamespace(now=1.0)
+
+    async def sleep(seconds):
+        end = clock.now + seconds
+        await asyncio.sleep(0)
+        clock.now = max(clock.now, end)
+
+    def now():
+        clock.now += 1e-6
+        return clock.now
+
+    for module in (deletions, lane, limits):
+        monkeypatch.setattr(module, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    _give_runner(monkeypatch, now)
+    return clock

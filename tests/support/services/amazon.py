@@ -1,9 +1,9 @@
 """Amazon Transcribe's streaming WebSocket. botocore checks the signature and reads the framing."""
 
+import asyncio
 import io
 import json
 import re
-import time
 import wave
 from binascii import crc32
 
@@ -118,7 +118,7 @@ class AmazonStreams(Service):
         """The samples, or None if the client left before it had ended them."""
         chunks, self.arrivals = [], []
         async for frame in socket:
-            self.arrivals.append(time.monotonic())
+            self.arrivals.append(asyncio.get_running_loop().time())
             (buffer := EventStreamBuffer()).add_data(frame.data)
             [message] = buffer
             if not AUDIO.items() <= message.headers.items():

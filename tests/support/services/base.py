@@ -6,6 +6,7 @@ import io
 import json
 import random
 import re
+import socket
 import threading
 import time
 from collections import Counter, deque
@@ -212,6 +213,9 @@ class Service:
         return self
 
     def __enter__(self):
+        self._socket, self._sites = socket.create_server(("127.0.0.1", 0)), []
+        self.host = f"{'https' if self.tls else 'http'}://127.0.0.1:{self._socket.getsockname()[1]}"
+        self.url, self._routes = self.host + self.prefix, self.routes()
         started = threading.Event()
         self._thread = threading.Thread(
             target=asyncio.run, args=[self._serve(started)], daemon=True
@@ -221,8 +225,27 @@ class Service:
         return self
 
     def __exit__(self, *_):
-        self._loop.call_soon_threadsafe(self._done.set)
-        self._thread.join()
+        self.leave_thread()
+        for each in (self._socket, *self._sites):
+            each.close()
+
+    def leave_thread(self):
+        """Stop serving, but keep the address, at which `start` serves again."""
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._done.set)
+            self._thread.join()
+
+    async def start(self):
+        """Serve on the running loop."""
+        app = web.Application(middlewares=[self._gate], client_max_size=2**28)
+        app.add_routes(self._routes)
+        runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01
+        )
+        await runner.setup()
+        self._sites.append(site := self._socket.dup())
+        await web.SockSite(runner, site, backlog=1024, ssl_context=self.tls).start()
+        return runner
 
     # Each service defines these.
 
@@ -289,12 +312,13 @@ class Service:
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         await response.write("".join(opening).encode())
-        start = time.monotonic()
+        now = asyncio.get_running_loop().time
+        start = now()
         for count, piece in enumerate(pieces, 1):
             await response.write(self.mangle(piece.encode()))
             if self.breaks(request):
                 return response
-            await asyncio.sleep(start + count * self.per_token - time.monotonic())
+            await asyncio.sleep(start + count * self.per_token - now())
         await response.write("".join(closing).encode())
         return response
 
@@ -302,15 +326,7 @@ class Service:
         return any(other is request for other in self._breaking)
 
     async def _serve(self, started):
-        app = web.Application(middlewares=[self._gate], client_max_size=2**28)
-        app.add_routes(self.routes())
-        runner = web.AppRunner(
-            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01
-        )
-        await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024, ssl_context=self.tls).start()
-        self.host = f"{'https' if self.tls else 'http'}://127.0.0.1:{runner.addresses[0][1]}"
-        self.url = self.host + self.prefix
+        runner = await self.start()
         self._loop, self._done = asyncio.get_running_loop(), asyncio.Event()
         started.set()
         await self._done.wait()

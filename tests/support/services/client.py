@@ -62,7 +62,8 @@ def attempts(system, *requests, timeout=30):
         finally:
             await system.close()
 
-    return asyncio.run(session())
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:  # It may be a virtual one.
+        return runner.run(session())
 
 
 def ask(system, request=None, **options):

@@ -61,7 +61,7 @@ class SocketService(Speaking):
             super()._admit(request)
 
     async def session(self, request):
-        socket = web.WebSocketResponse(max_msg_size=15 * 2**20, timeout=0.1)
+        socket = web.WebSocketResponse(max_msg_size=15 * 2**20)
         await socket.prepare(request)
         try:
             if self.key and self.presented_key(request) != self.key:
