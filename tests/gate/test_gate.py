@@ -242,3 +242,18 @@ def test_other_tasks(task, truths, bad, metric, tmp_path):
     assert decision.status == "fail"
     assert "1" in [sample["id"] for sample in decision.checks[0]["worst"]]
     assert gate(new, old, metric=metric)
+
+
+@pytest.mark.parametrize(
+    ("typed", "points", "status"), [("0.9", "90", 0), ("0.9%", "0.9", 1), ("0", "0", 1)]
+)
+def test_the_tolerance_is_shown_in_points(typed, points, status, tmp_path, capsys):
+    runs = [saved(run_of(e), tmp_path / f"{n}.json") for n, e in enumerate((GOOD, BAD))]
+    page = tmp_path / "gate.md"
+    assert main(["gate", *runs, "--tolerance", typed, "--markdown", str(page)]) == status
+    for shown in (capsys.readouterr().out, page.read_text().replace("\\", "")):
+        assert f"The tolerance is {points} points." in shown
+        assert ("a far worse candidate can pass" in shown) == (typed == "0.9")
+        assert ("write 0.9%" in shown) == (typed == "0.9")
+    decision = gate(*runs, tolerance=f"{points}%")
+    assert decision.to_dict()["tolerance"] == pytest.approx(float(points) / 100)

@@ -19,7 +19,7 @@ from earmark.report.gate.matching import (
     unpaired,
 )
 from earmark.report.gate.means import mean_cases
-from earmark.report.gate.regression import regressions
+from earmark.report.gate.regression import Check, regressions
 from earmark.report.gate.result import GateResult
 from earmark.report.report import Report
 from earmark.report.result.figures import has_no_references
@@ -30,12 +30,15 @@ from earmark.text.prose import counted, listed
 
 Run = Report | str | Path
 
+_LARGE_TOLERANCE = 0.1
+"""A rate's tolerance that is this large was probably meant in points."""
+
 
 def gate(
     baseline: Run,
     candidate: Run,
     *,
-    tolerance: float = 0.0,
+    tolerance: float | str = 0.0,
     metric: str | Sequence[str] | None = None,
     maximum: Mapping[str, float | str] | None = None,
     minimum: Mapping[str, float | str] | None = None,
@@ -53,7 +56,8 @@ def gate(
     Args:
         baseline: A report, a `--json` file or a stored run's id.
         candidate: The same, for the run under test.
-        tolerance: How much worse a figure may be without failing.
+        tolerance: How much worse a figure may be without failing. Half a point of a rate is
+            `"0.5%"`, or 0.005.
         metric: What to test. The default is what the candidate is ranked by.
         maximum: Upper limits for the candidate, such as `{"wer": 0.1}`.
         minimum: Lower limits, in the same form.
@@ -70,8 +74,7 @@ def gate(
     Raises:
         InputError: The runs cannot be read or compared.
     """
-    if not isinstance(tolerance, int | float) or not math.isfinite(tolerance):
-        raise InputError(f"The tolerance must be a number, not {tolerance!r}.")
+    tolerance = number_of("The tolerance", tolerance)
     if tolerance < 0:
         raise InputError(f"The tolerance must be 0 or more, not {tolerance}.")
     old, new = (_document(run, store, references) for run in (baseline, candidate))
@@ -136,7 +139,16 @@ def gate(
     notes += [_newcomer(new, name) for name in newcomers]
     notes += [f"{name} is in the baseline, and not in the candidate." for name in gone]
     notes += [f"Both runs were scored against {references}."] if references else []
-    return GateResult(checks, limit_checks, doubts, list(dict.fromkeys(notes)), newcomers, gone)
+    notes = list(dict.fromkeys([*_tolerance_warning(tolerance, checks), *notes]))
+    return GateResult(checks, limit_checks, doubts, notes, newcomers, gone, tolerance)
+
+
+def _tolerance_warning(tolerance: float, checks: Sequence[Check]) -> Iterator[str]:
+    if tolerance >= _LARGE_TOLERANCE and any(check["unit"] == "rate" for check in checks):
+        yield (
+            f"A tolerance of {tolerance:g} is {tolerance * 100:g} points, so a far worse candidate "
+            f"can pass. For {tolerance:g} points, write {tolerance:g}%."
+        )
 
 
 def _no_references(run: Document) -> str:

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=fraction,
         default=0.0,
         metavar="X",
-        help="how much worse is still fine: 0.005 or 0.5%% (default: 0)",
+        help="how much worse is still fine: half a point is 0.5%% or 0.005 (default: 0)",
     )
     add(
         "--metric",

@@ -89,7 +89,7 @@ def regressions(
     if tolerance >= 1 and any(case.metric.unit == "rate" for case in cases):
         raise InputError(
             f"A tolerance of {tolerance:g} is {tolerance:.0%}, which would pass anything. "
-            f"For {tolerance:g} in a hundred, write {tolerance / 100:g}."
+            f"For {tolerance:g} in a hundred, write {tolerance:g}% or {tolerance / 100:g}."
         )
     wholes, slices = [c for c in cases if not c.slice], [c for c in cases if c.slice]
     tests = iter(corrected([*(mean.gap for mean in means), *(c.gap for c in wholes)], SEED))

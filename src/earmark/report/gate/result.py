@@ -33,6 +33,8 @@ class GateResult:
     """The systems that only the candidate has. They get no test and no limit."""
     dropped: list[str] = field(default_factory=list)
     """The systems that only the baseline has."""
+    tolerance: float = 0.0
+    """How much worse a figure could be without failing. For a rate, it is a fraction."""
 
     @property
     def status(self) -> Literal["pass", "fail", "inconclusive"]:
@@ -74,6 +76,7 @@ class GateResult:
         ]
         if quiet := len(self.checks) - len(shown):
             lines.append(f"{counted(quiet, 'slice')} passed.")
+        lines.append(self._tolerance_line())
         blocks.append(
             "\n".join(f"- {escape_markdown(x)}" for x in (*lines, *self.doubts, *self.notes))
         )
@@ -95,7 +98,19 @@ class GateResult:
                 * x["straddles"]
             )
         yield from (f"????  {doubt}" for doubt in self.doubts)
+        yield self._tolerance_line()
         yield from (f"Note: {note}" for note in self.notes)
+
+    def _tolerance_line(self) -> str:
+        """The tolerance in the unit of each figure that was tested."""
+        points = f"{self.tolerance * 100:g}"
+        sizes = {
+            "rate": f"{points} point" + "s" * (points != "1"),
+            "seconds": f"{self.tolerance:g} s",
+        }
+        units = [check["unit"] for check in self.checks] or ["rate"]
+        shown = dict.fromkeys(sizes.get(unit, f"{self.tolerance:g}") for unit in units)
+        return f"The tolerance is {', or '.join(shown)}."
 
 
 def _systems(check: Check) -> str:
