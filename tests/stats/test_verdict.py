@@ -189,3 +189,14 @@ def test_a_wrong_label_is_a_suspect():
     rows[1] |= {"a": "cat", "b": "cow", "c": "cat"}
     found = earmark.score(rows, ["a", "b", "c"], task="classify").to_dict()["suspects"]
     assert [(s["id"], s["agreed"]) for s in found] == [("0", "cat")]
+
+
+@pytest.mark.parametrize("protocol", ["default", "paper"])
+@pytest.mark.parametrize("heard", ["pay 40 to me ", "pay 14 to me "])
+def test_one_recording_gives_no_interval_however_long(heard, protocol):
+    rows = [{"text": "pay 40 to me " * 500, "a": heard * 500}]
+    report = earmark.score(rows, "a", protocol=protocol)
+    metrics = report.results[0]["metrics"]
+    assert {"wer", "cer", "number_error_rate"} <= set(metrics)
+    assert {(figure["low"], figure["high"]) for figure in metrics.values()} == {(None, None)}
+    assert "on 1 sample. That holds for this sample only." in report.verdict

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from earmark.stats.intervals import ALPHA, Estimate
+from earmark.stats.intervals import ALPHA, Estimate, is_one_recording
 from earmark.stats.metric import Floats, Metric
 from earmark.stats.paired import Draws, Gap
 
@@ -33,6 +33,8 @@ def estimate(metric: Metric, counts: Floats, sums: Floats) -> Estimate:
     value = float(metric.value(counts.sum(axis=0))) if len(counts) else math.nan
     if not math.isfinite(value):
         return Estimate(None)
+    if len(counts) < 2 or is_one_recording(metric, counts):  # Every resample is the same.
+        return Estimate(value)
     low, high = np.nanquantile(metric.value(sums), [ALPHA / 2, 1 - ALPHA / 2])
     return Estimate(value, float(low), float(high))
 

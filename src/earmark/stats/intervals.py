@@ -36,7 +36,7 @@ def estimate(metric: Metric, counts: Floats, groups: Ints | None = None) -> Esti
         return Estimate(None)
     if 0 < metric.bounds[0] < metric.bounds[1] < math.inf:
         return _on_scale(metric, value, counts, groups)
-    if metric.bursty and metric.over and np.count_nonzero(counts[:, metric.over[1]]) < 2:
+    if is_one_recording(metric, counts):
         return Estimate(value)
     left_out = leave_one_out(metric, totals(counts, groups))
     if groups is not None and len(left_out) < 2 <= len(counts):
@@ -71,6 +71,18 @@ def estimate(metric: Metric, counts: Floats, groups: Ints | None = None) -> Esti
             unseen = _wilson(0, trials, Z)[1]
             low, high = min(low, value * (1 - unseen)), max(high, value + (1 - value) * unseen)
     return Estimate(value, min(max(low, floor), value), max(min(high, ceiling), value))
+
+
+def is_one_recording(metric: Metric, counts: Floats) -> bool:
+    """Whether all the units are in one sample, which cannot show how much samples differ.
+
+    Its words share a voice and a line, so they are no independent trials. A sample that is one
+    trial, such as a question, gets the wide interval of one trial.
+    """
+    if not metric.over:
+        return False
+    units = counts[:, metric.over[1]]
+    return bool(np.count_nonzero(units) < 2 and (metric.bursty or units.sum() > 1))
 
 
 def _on_scale(metric: Metric, value: float, counts: Floats, groups: Ints | None) -> Estimate:

@@ -37,7 +37,7 @@ class Metric:
     """A reply may lack what it needs, and its last count is then above 0. A pair is compared on the
     samples where neither lacks it. If no system has the figure, the result leaves it out."""
     bursty: bool = False
-    """Its errors come in long runs, so one sample gives no interval, however many units it has."""
+    """Its errors come in long runs, so one sample gives no interval, even if it has one unit."""
     censored: str | None = None
     """For a quantile, the count that is 1 where a sample's value is only a lower bound."""
 

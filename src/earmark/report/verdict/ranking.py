@@ -106,10 +106,11 @@ def _alone(metric: MetricInfo, result: Result) -> str:
     interval = "" if own["low"] is None else f" ({words.confidence(own['low'], own['high'], unit)})"
     few = f" from only {few}" if (few := result.get("only_for")) else ""
     noun = "turn" if "turns" in result and metric["name"] in TIMINGS else "sample"
+    count = sample_count(result, metric["name"])
+    caveat = f" That holds for this {noun} only." if count == 1 and not interval else ""
     return (
         f"{result['system']} scores {words.metric_name(metric['name'], result['task'])} "
-        f"{words.value_of(own, unit)}{interval} on "
-        f"{counted(sample_count(result, metric['name']), noun)}{few}."
+        f"{words.value_of(own, unit)}{interval} on {counted(count, noun)}{few}.{caveat}"
     )
 
 
