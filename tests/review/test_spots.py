@@ -439,3 +439,18 @@ def test_answers_of_the_first_version_still_open(name, capsys):
     assert [result["review"][key] for key in ("answered", "cannot_tell")] == [5, 1]
     # Three answers favour b, and two favour a.
     assert result["comparisons"][0]["difference"] == pytest.approx(0.2 / len(SAID))
+
+
+def test_a_guessed_place_is_not_blamed_on_files_that_have_word_times(capsys):
+    record(60)
+    (recording,) = Path("calls").glob("*.wav")
+    for name, last in (("a", "cat"), ("b", "hat")):
+        words = [{"word": w, "start": n, "end": n + 1} for n, w in enumerate([*SAID, last])]
+        result = {"text": " ".join([*SAID, last]), "words": words}
+        Path(name).mkdir()
+        Path(name, f"{recording.stem}.json").write_text(json.dumps(result))
+    stored("calls")
+    exported()
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "`score` takes only the text from a result file" in shown
+    assert "--align whisper:tiny" in shown

@@ -16,7 +16,7 @@ from earmark.serving.server import PageServer, Response
 _MARGINS = {"0": 0.0, "1": 4.0, "2": 12.0, "3": 36.0, "4": 108.0, "5": 324.0}
 """The seconds that are added on each side, by how often the rater has asked to hear more."""
 _RATES = 8000, 24_000
-_GUESSED = "No system gave word times, so the place is a guess. If you miss the words, hear more."
+_GUESSED = "The run kept no word times, so the place is a guess. If you miss the words, hear more."
 
 
 class ReviewServer(PageServer):

@@ -88,8 +88,9 @@ def summary(path: Path, questions: Sequence[ExportedSpot], spots: int) -> Iterat
         )
     if guessed := sum(excerpt.basis == "guess" for excerpt in excerpts):
         yield (
-            f"With no word times, the place of {counted(guessed, 'spot')} is a guess, and a "
-            "snippet may miss it. For short and sure ones, add --align whisper:tiny."
+            f"The place of {counted(guessed, 'spot')} is a guess, and a snippet may miss it: the "
+            "run kept no word times, and `score` takes only the text from a result file. "
+            "For short and sure snippets, add --align whisper:tiny."
         )
     if path.suffix.lower() == ".csv":
         yield (
