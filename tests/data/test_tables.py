@@ -298,3 +298,15 @@ def test_a_named_encoding_serves_the_files_that_are_not_unicode(encoding, text):
     assert (item["truth"], item["reply"]) == (text, text)
     with pytest.raises(InputError, match="--encoding klingon: unknown"):
         earmark.score("ref.csv", "acme.csv", encoding="klingon")
+
+
+@pytest.mark.parametrize("separator", "\t|;")
+@pytest.mark.parametrize("listed", [json.dumps, str])
+def test_a_list_that_holds_a_columns_name_is_no_header(separator, listed):
+    terms = listed(["arisen", "speaker", "text", "barns"])
+    lines = (separator.join([f"2830-{n}", "i was young", "i was", terms]) for n in range(3))
+    Path("refs.tsv").write_text("\n".join(lines))
+    report = earmark.score("refs.tsv", "hyp", assume={"header": "id,text,hyp,bias"})
+    assert report.results[0]["metrics"]["wer"]["value"] == pytest.approx(1 / 3)
+    with pytest.raises(InputError, match="4 columns and no header row"):
+        earmark.score("refs.tsv", "hyp")

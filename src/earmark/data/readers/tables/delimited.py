@@ -19,6 +19,10 @@ SEPARATORS = ",;\t|"
 _DECLARED = re.compile(rb'"?sep=([,;\t|:])"?[,;]*\n', re.IGNORECASE)
 _OPENED = re.compile(rb'"(?<![^\t\n|]")((?:[^"]++|"")*+"(?![^\t\n|]))?')
 """A quote that opens a cell, and the rest of that cell if it is well formed."""
+_UNSPLIT = re.compile(r"\S *[\t|] *\S")
+"""Another separator in a cell shows a row of data, in which "text" is only a word."""
+_CUT_LIST = re.compile(r"""[\[{]["'][^\]}]{0,200}$""")
+"""The first item of a list that a wrong separator has cut off."""
 
 
 def _own_csv() -> Any:
@@ -44,7 +48,7 @@ def read_delimited(path: Path, file: IO[bytes], options: ReadOptions) -> DataTab
     if declared := _DECLARED.match(head):
         separator, start = declared[1].decode(), declared.end() - 1
     else:
-        separator, start = _separator(head, options.known), 0
+        separator, start = _separator(head, options), 0
 
     def read(quoted: bool) -> DataTable:
         file.seek(start)
@@ -112,16 +116,22 @@ def _was_quoted(data: bytes, separator: bytes) -> bool:
     return len({line.count(separator) for line in io.BytesIO(data) if line != b"\n"}) > 1
 
 
-def _separator(start: bytes, known: frozenset[str]) -> str:
-    """The separator that gives the most known headers, or else the most rows of one width."""
+def _separator(start: bytes, options: ReadOptions) -> str:
+    """The separator that gives the most known headers, or else the most rows of one width.
+
+    A width that fits the columns of `--assume header` comes before any other.
+    """
     lines = [line[:20_000] for line in start.decode(errors="ignore").split("\n", 200)]
     head = [line for line in lines[:200] if line.strip()][:HEAD]
 
-    def merit(separator: str) -> tuple[int, int, bool, int]:
+    def merit(separator: str) -> tuple[int, bool, int, bool, int]:
         rows = [next(_csv.reader([line], delimiter=separator)) for line in head]
+        rows = [row for row in rows if not any(map(_CUT_LIST.search, row))]
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        names = max((count_known(row, known) for row in rows if len(row) > 1), default=0)
+        headers = (r for r in rows if len(r) > 1 and not any(map(_UNSPLIT.search, r)))
+        names = max((count_known(row, options.known) for row in headers), default=0)
         width, alike = widths.most_common(1)[0] if widths else (0, 0)
-        return names, alike, separator in "\t|", width  # Sentences have commas, and no tabs.
+        fits = 0 < width == len(options.header)
+        return names, fits, alike, separator in "\t|", width  # Sentences have commas, and no tabs.
 
     return max(SEPARATORS, key=merit)
