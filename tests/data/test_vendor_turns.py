@@ -44,13 +44,13 @@ def amazon(words, labelled=False):
     ]
 
 
-def google(words, names, tag):
+def google(words, names, tag, again=False):
     start, end = names.split()
     timed = [
         {"word": w, end: f"{b}s"} | ({start: f"{a}s"} if a else {}) | ({tag: who} if tag else {})
         for w, a, b, who in words
     ]
-    return {"alternatives": [{"transcript": "", "words": timed}]}
+    return {"alternatives": [{"transcript": "" if again else text(words), "words": timed}]}
 
 
 def text(words):
@@ -146,7 +146,7 @@ RESULTS = {
     "google-v1": {
         "results": [
             *(google(turn, "startTime endTime", None) for turn in TURNS),
-            google(WORDS, "startTime endTime", "speakerTag"),
+            google(WORDS, "startTime endTime", "speakerTag", again=True),
         ]
     },
     "google-v2": {"results": [google(t, "startOffset endOffset", "speakerLabel") for t in TURNS]},
@@ -154,6 +154,17 @@ RESULTS = {
         "results": [
             google(w, "startTime endTime", None) | {"channelTag": n} for n, w in SIDES.items()
         ]
+    },
+    "ibm": {
+        "result_index": 0,
+        "results": [
+            {
+                "alternatives": [
+                    {"transcript": f"%HESITATION {SAID}", "timestamps": [w[:3] for w in WORDS]}
+                ]
+            }
+        ],
+        "speaker_labels": [{"from": a, "to": b, "speaker": who} for _, a, b, who in WORDS],
     },
     "mistral": {"text": SAID, "segments": shaped("text start end speaker_id")},
     "openai": {"text": SAID, "segments": shaped("text start end speaker")},
@@ -213,6 +224,26 @@ def test_a_result_gives_its_words_times_and_speakers(vendor):
     for sides in ((truth, "acme"), ("acme/call.json", "acme")):
         metrics = earmark.score(*sides, task="conversation").to_dict()["results"][0]["metrics"]
         assert [metrics[key]["value"] for key in ("tcpwer", "der", "word_time_error")] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("vendor", RESULTS)
+def test_a_result_that_gives_turns_gives_a_plain_transcript_too(vendor):
+    Path("acme").mkdir()
+    Path("acme/call.json").write_text(json.dumps(RESULTS[vendor]))
+    # Google times a channel's result as a whole, and this one holds both of a speaker's turns.
+    said = "Hello there. Me. Who?" if vendor == "google-stereo" else SAID
+    for row in ({}, {"acme": RESULTS[vendor]}):
+        (result,) = earmark.score([{"id": "call", "text": said} | row], "acme").results
+        assert (result["scored"], result["metrics"]["wer"]["value"]) == (1, 0)
+
+
+def test_turns_without_words_are_for_conversations():
+    turns = [{key: turn[key] for key in ("start", "end", "speaker")} for turn in TRUTH]
+    result = {"output": {"diarization": turns}}
+    assert len(reply(result)) == len(turns)
+    Path("acme.json").write_text(json.dumps(result))
+    with pytest.raises(earmark.InputError, match="Score it with --task conversation"):
+        earmark.score([{"text": SAID}], "acme.json")
 
 
 def test_a_line_of_jsonl_may_be_a_result():

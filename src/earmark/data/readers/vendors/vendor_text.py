@@ -227,11 +227,73 @@ def _elevenlabs(value: Any) -> Iterator[Phrase]:
         yield from _phrases(timed, channel["channel_index"])
 
 
+def gladia_transcription(value: Any) -> Any:
+    """It is under `result` in a job's reply, and under `payload` in a callback."""
+    return _keys(value.get("result") or value.get("payload") or value).get("transcription")
+
+
+def _gladia(value: Any) -> Iterator[Phrase]:
+    whole = gladia_transcription(value)
+    turns = whole["utterances"]
+    if "full_transcript" in whole and len({turn.get("channel") for turn in turns}) < 2:
+        yield Phrase(whole["full_transcript"])
+        return
+    for turn in turns:
+        text = turn.get("text") or "".join(word["word"] for word in turn.get("words", []))
+        yield Phrase(text, turn.get("start", 0.0), turn.get("channel"))
+
+
+def ibm_parts(value: Any) -> list[Any]:
+    """A recognition, or those that an asynchronous job has under `results`."""
+    inner = value["results"] if isinstance(value.get("results"), list) else []
+    parts = [value, *inner[:1]]
+    found = [p for p in parts if isinstance(p, dict) and {"result_index", "results"} <= p.keys()]
+    return found and ([value] if found[0] is value else inner)
+
+
+def ibm_readings(value: Any) -> Iterator[Any]:
+    results = (result for part in ibm_parts(value) for result in part.get("results", []))
+    return (result["alternatives"][0] for result in results if result.get("final", True))
+
+
+def _ibm(value: Any) -> Iterator[Phrase]:
+    for best in ibm_readings(value):
+        yield Phrase(" ".join(best["transcript"].replace("%HESITATION", "").split()))
+
+
+def _is_pyannote(value: Any) -> bool:
+    return isinstance(_keys(value.get("output") or value).get("diarization"), list)
+
+
+def _pyannote(value: Any) -> Iterator[Phrase]:
+    output = value.get("output") or value
+    parts = output.get("wordLevelTranscription") or output.get("turnLevelTranscription")
+    if parts is None:
+        raise ValueError("it has speakers' turns and no words. Score it with --task conversation.")
+    return (Phrase(part["text"]) for part in parts)
+
+
 def _rev(value: Any) -> Iterator[Phrase]:
     for monologue in value["monologues"]:
         # Older files have no elements for spaces.
         parts = ((" " if e["type"] != "punct" else "") + e["value"] for e in monologue["elements"])
         yield Phrase(" ".join(filter(None, "".join(parts).split(" "))))
+
+
+def _is_soniox(value: Any) -> bool:
+    tokens = value.get("tokens")
+    pieces = isinstance(tokens, list) and all(_has(token, "text") for token in tokens[:9])
+    return pieces and "text" in value and not named_in(value, REPLIES | {"audio"})
+
+
+def soniox_tokens(value: Any) -> list[Any]:
+    """The pieces of what was said, without their translation or the marks of a turn's end."""
+    said = (token for token in value["tokens"] if token.get("translation_status") != "translation")
+    return [token for token in said if token["text"] not in ("<end>", "<fin>")]
+
+
+def _soniox(value: Any) -> Iterator[Phrase]:
+    yield Phrase("".join(token["text"] for token in soniox_tokens(value)) or value["text"])
 
 
 def _is_speechmatics(value: Any) -> bool:
@@ -301,6 +363,7 @@ _VENDORS: tuple[_Vendor, ...] = (
     ),
     ("Speechmatics", _is_speechmatics, _speechmatics, ""),
     ("Speechmatics", lambda v: "job" in v and "words" in v, _each("words", "name"), ""),
+    ("IBM", lambda value: bool(ibm_parts(value)), _ibm, ""),  # It would pass for Google's.
     (
         "Google",
         _is_google,
@@ -320,4 +383,12 @@ _VENDORS: tuple[_Vendor, ...] = (
     ("whisper.cpp", _with("transcription", 0, "offsets"), _each("transcription", "text"), ""),
     ("Whisper", _is_plain, lambda value: iter([Phrase(value["text"])]), ""),
     ("WhisperX", _is_whisperx, _each("segments", "text"), ""),
+    (
+        "Gladia",
+        lambda value: _has(gladia_transcription(value), "utterances"),
+        _gladia,
+        "(result || payload || @).transcription.utterances[?to_string(channel)=='0'].text",
+    ),
+    ("Soniox", _is_soniox, _soniox, ""),
+    ("pyannote", _is_pyannote, _pyannote, ""),
 )

@@ -23,7 +23,10 @@ def is_result(value: Any) -> bool:
 def read_words(value: Any) -> list[Segment] | None:
     """A result's finest segments, or None if its job failed. Raises `ValueError` with the cause."""
     value = vendor_text.as_object(value)
-    result = vendor_text.read_result(value, FieldPaths()) or vendor_text.read_failure(value)
+    # pyannote's result may hold turns alone, with no transcript to read.
+    wordless = vendor_text.vendor_of(value) == "pyannote"
+    result = None if wordless else vendor_text.read_result(value, FieldPaths())
+    result = result or vendor_text.read_failure(value)
     if (result and result.text is None) or (read := _reader(value)) is None:
         return None
     try:
@@ -39,17 +42,8 @@ def read_words(value: Any) -> list[Segment] | None:
 def _reader(value: Any) -> _Reader | None:
     if not isinstance(value, dict) or "turns" in value:
         return None
-    if _ibm_parts(value):  # Its transcripts have the shape of Google's, and its words do not.
-        return _ibm
-    if vendor := vendor_text.vendor_of(value):
-        return _READERS[vendor]
-    if isinstance(value.get("tokens"), list) and "text" in value:
-        return _soniox
-    for key, read in (("transcription", _gladia), ("diarization", _pyannote)):
-        inner = value.get("result") or value.get("output") or value
-        if isinstance(inner, dict) and isinstance(inner.get(key), dict | list):
-            return read if key == "diarization" or "utterances" in inner[key] else None
-    return None
+    vendor = vendor_text.vendor_of(value)
+    return _READERS[vendor] if vendor else None
 
 
 def _word(text: str, start: Any, end: Any, speaker: Any, unit: int = 1) -> Segment:
@@ -206,7 +200,7 @@ def _elevenlabs(value: Any) -> Iterator[Segment]:
 
 
 def _gladia(value: Any) -> Iterator[Segment]:
-    turns = (value.get("result") or value)["transcription"]["utterances"]
+    turns = vendor_text.gladia_transcription(value)["utterances"]
     sided = len({turn.get("channel") for turn in turns}) > 1
     for turn in turns:
         who = _who(turn.get("speaker"), turn.get("channel"), sided)
@@ -238,23 +232,13 @@ def _google_words(result: Any, channel: Any, sided: bool) -> list[Segment]:
     return words or ([Segment(said, speaker=_who(None, channel, sided))] if said else [])
 
 
-def _ibm_parts(value: Any) -> list[Any]:
-    """A recognition, or those that an asynchronous job has under `results`."""
-    inner = value["results"] if isinstance(value.get("results"), list) else []
-    parts = [value, *inner[:1]]
-    found = [p for p in parts if isinstance(p, dict) and {"result_index", "results"} <= p.keys()]
-    return found and ([value] if found[0] is value else inner)
-
-
 def _ibm(value: Any) -> Iterator[Segment]:
-    parts = _ibm_parts(value)
+    parts = vendor_text.ibm_parts(value)
     named = _speaker_at(read_list(row for part in parts for row in part.get("speaker_labels", [])))
-    for result in (result for part in parts for result in part.get("results", [])):
-        if result.get("final", True):
-            best = result["alternatives"][0]
-            for text, start, end in best.get("timestamps") or [(best["transcript"], None, None)]:
-                if said := text.replace("%HESITATION", "").strip():
-                    yield named(_word(said, start, end, None))
+    for best in vendor_text.ibm_readings(value):
+        for text, start, end in best.get("timestamps") or [(best["transcript"], None, None)]:
+            if said := text.replace("%HESITATION", "").strip():
+                yield named(_word(said, start, end, None))
 
 
 def _plain(value: Any) -> list[Segment]:
@@ -291,9 +275,7 @@ def _rev(value: Any) -> Iterator[Segment]:
 
 
 def _soniox(value: Any) -> list[Segment]:
-    said = [token for token in value["tokens"] if token.get("translation_status") != "translation"]
-    said = [token for token in said if token["text"] not in ("<end>", "<fin>")]
-    return _pieces(said, "text", always=True)
+    return _pieces(vendor_text.soniox_tokens(value), "text", always=True)
 
 
 def _speechmatics(value: Any) -> list[Segment]:
@@ -326,8 +308,12 @@ _READERS: dict[str, _Reader] = {
     "Azure": _azure,
     "Deepgram": _deepgram,
     "ElevenLabs": _elevenlabs,
+    "Gladia": _gladia,
     "Google": _google,
+    "IBM": _ibm,
+    "pyannote": _pyannote,
     "Rev": _rev,
+    "Soniox": _soniox,
     "Speechmatics": _speechmatics,
     "Whisper": _plain,
     "WhisperX": _plain,
