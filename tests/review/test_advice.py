@@ -64,7 +64,7 @@ def test_few_spots_get_no_p_and_untold_ones_no_call_for_more_recordings(capsys):
     assert main(["review", "--answers", "a.csv"]) == 0
     printed = " ".join(capsys.readouterr().out.split())
     assert "(no interval) too few" in printed
-    assert "too few spots for an interval" in printed
+    assert "Too few spots to judge between" in printed
 
 
 @pytest.mark.parametrize("name", ["spots.csv", "spots.jsonl"])
@@ -115,3 +115,15 @@ def test_the_verdict_says_why_it_counts_fewer_samples_than_were_scored():
     verdict = earmark.score(rows, ["a", "b"]).verdict
     assert "3 samples cannot show" in verdict
     assert "Of the 7 scored, the test leaves out 4" in verdict
+
+
+def test_the_verdict_quotes_every_gap_and_says_when_the_spots_are_too_few():
+    said = "please send the new card to my home address"
+    review = review_of({"a": said, "b": said, "c": said.replace("card", "banana")})
+    review.save(review.spots[0].id, "card")
+    result = review.result().to_dict()
+    assert not any(test["enough"] for test in result["comparisons"] if test["difference"])
+    text = " ".join(result["verdict"])
+    assert "Too few spots to judge between a" in text
+    assert "the WER of a is about 11.1 points under that of c" in text
+    assert "about the same as that of" in text

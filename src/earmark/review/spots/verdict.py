@@ -45,12 +45,10 @@ def sentences(
         yield f"{best[0]} is {rank}: {_lead(nearest, 'its WER is')}."
         real = own
     elif close := _among(best, tests):
-        nearest = min(close, key=lambda test: abs(test["difference"]))
         if all(test["low"] == test["high"] == 0 for test in close):
             yield f"{listed(best)} say the same words, so their WER is the same."
         else:
-            subject = f"the WER of {lead(nearest)[0]} is"
-            yield f"Too close to call between {listed(best)}: {_lead(nearest, subject)}."
+            yield from _undecided(best[0], close)
         if behind := list(dict.fromkeys(lead(test)[1] for test in real)):
             yield f"Really less accurate than another system: {listed(behind)}."
     else:
@@ -112,12 +110,21 @@ def _among(systems: Sequence[str], tests: Sequence[Comparison]) -> list[Comparis
     return [test for test in tests if {test["a"], test["b"]} in pairs]
 
 
+def _undecided(first: str, tests: Sequence[Comparison]) -> Iterator[str]:
+    """Every gap of the first system, under the table's heading for it: too close, or too few."""
+    for enough, opening in ((True, "Too close to call"), (False, "Too few spots to judge")):
+        own = [test for test in tests if test["enough"] == enough]
+        own.sort(key=lambda test: abs(test["difference"]))
+        if rivals := [test["b"] if test["a"] == first else test["a"] for test in own]:
+            gaps = "; ".join(_lead(test, f"the WER of {lead(test)[0]} is") for test in own)
+            yield f"{opening} between {listed([first, *rivals])}: {gaps}."
+
+
 def _lead(test: Comparison, subject: str) -> str:
     _, behind, size, low, high = lead(test)
-    uncertainty = (
-        words.confidence(low, high, "rate") if test["enough"] else "too few spots for an interval"
-    )
-    return f"{subject} about {words.amount(size)} points under that of {behind} ({uncertainty})"
+    gap = f"about {words.amount(size)} points under" if size else "about the same as"
+    interval = f" ({words.confidence(low, high, 'rate')})" if test["enough"] else ""
+    return f"{subject} {gap} that of {behind}{interval}"
 
 
 def _scope(real: Sequence[Comparison], group: str | None) -> str:
