@@ -90,7 +90,7 @@ def test_rows_say_who_was_asked_and_point_at_the_stored_replies():
         ("counting:ears", "part", 1),
         ("counting:brain", "part", 1),
         ("both", "tested", 0),
-        ("python:right", "grader", 1),
+        ("python:toys.right", "grader", 1),
     ]
     assert (report.results[0]["cost"]["total"], report.results[0]["models"]) == (3, [])
 

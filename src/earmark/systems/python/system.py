@@ -47,6 +47,7 @@ class PythonFunction(System):
         written, _, self._name = model.rpartition(":" if ":" in model else ".")
         if not written or not self._name.isidentifier() or model.endswith(".py"):
             raise InputError("name a function, as in python:module.function or file.py:function.")
+        self.shown_as = f"python:{model}"
         self._module, self._settings = ModuleSource.find(written), settings
         self._owns_process = loading.owns_process  # It is kept here to reach Ray's workers.
         # Importing may load a model, which a run from the store must not wait for.
