@@ -160,3 +160,10 @@ def test_a_script_without_spaces_is_split_on_spaces_alone():
     for report in (earmark.score(rows, "reply", **o) for o in ({"protocol": "leaderboard"}, march)):
         assert _counts(report) == [(1, 1)]
         assert "that WER says little" in str(report.to_dict()["notes"])
+
+
+def test_the_signature_says_which_normalizer_made_which_figure():
+    report = earmark.score([{"text": "a cat", "a": "a hat"}], "a", protocol="leaderboard")
+    signature = report.results[0]["signature"]
+    assert "|wer:leaderboard-2026-08|wer_normalizer:leaderboard|other_normalizer:stand" in signature
+    assert "|normalizer" not in signature

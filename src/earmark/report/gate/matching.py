@@ -115,7 +115,7 @@ def normalizer_warning(baseline: Document, candidate: Document) -> Iterator[str]
 def _rules_version(document: Document) -> int:
     """The first release, whose rules are version 1, wrote none in its signatures."""
     signatures = "|".join(result["signature"] for result in document["results"])
-    found = re.search(r"\|normalizer_version:(\d+)", signatures)
+    found = re.search(r"normalizer_version:(\d+)", signatures)
     return int(found[1]) if found else 1
 
 

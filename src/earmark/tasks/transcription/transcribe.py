@@ -1,6 +1,7 @@
 """Transcription: word and character error rates, and the errors behind them."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -388,8 +389,9 @@ class Transcribe(AlignedTask):
         signature |= {name: "yes" for name in switches if getattr(self, name)}
         if "normalizer_version" in signature:
             signature["untagged"] = "en"
-        if self.rules.leaderboard_scorer:
-            signature["wer"] = "leaderboard-2026-08"
+        if self.rules.leaderboard_scorer:  # The run's normaliser serves the other metrics alone.
+            own = {re.sub("^normalizer", "other_normalizer", k): v for k, v in signature.items()}
+            signature = {"wer": "leaderboard-2026-08", "wer_normalizer": "leaderboard"} | own
         if self.rules.raw_cjk:
             signature["cjk"] = "raw-characters"
         if self.rules.mean_of_rates:
