@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import earmark
 from earmark import cli
 from tests.support import ROOT
 from tests.support.manual import PAGES, blocks, commands, not_printed, prose
@@ -128,3 +129,11 @@ def test_the_page_of_commands_is_up_to_date():
     script = runpy.run_path(str(ROOT / "scripts/make_commands.py"))
     saved = script["FILE"].read_text(encoding="utf-8")
     assert saved == script["page"](), "Run `python scripts/make_commands.py`."
+
+
+def test_the_guides_agent_understands_the_demo_and_only_guesses_without_it():
+    page = (ROOT / "docs/guides/voice-agent.md").read_text()
+    Path("agent.py").write_text(re.findall(r"(?s)# agent\.py\n(.*?)```", page)[0])
+    systems = [f"{first}+python:agent.intent" for first in ("reference", "no-audio")]
+    report = earmark.run(ROOT / "src/earmark/demo/manifest.jsonl", systems, task="classify")
+    assert [result["metrics"]["accuracy"]["value"] for result in report.results] == [1, 0.25]
