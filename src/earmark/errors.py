@@ -35,6 +35,10 @@ class UnreadableAudioError(EarmarkError):
     """A clip is missing or broken. Its sample is left out for every system."""
 
 
+class EmptyClipError(UnreadableAudioError):
+    """A clip is an intact audio file with no samples in it."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The sentence that follows "unknown X": the nearest known name, or else all of them."""
     from difflib import get_close_matches

@@ -13,10 +13,10 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from earmark.audio.clip import Clip, Waveform
-from earmark.audio.codecs.containers import BrokenAudioError
+from earmark.audio.codecs.containers import BrokenAudioError, NoSamplesError
 from earmark.audio.codecs.decode import decode, measure
 from earmark.audio.codecs.source import LARGE, EncodedAudio, Selection, finite_peak
-from earmark.errors import UnreadableAudioError
+from earmark.errors import EmptyClipError, UnreadableAudioError
 from earmark.filenames import escape_bytes
 from earmark.hashing import digest
 
@@ -125,6 +125,8 @@ def channel_count(path: Path) -> int:
 def _naming_errors(clip: Clip) -> Iterator[None]:
     try:
         yield
+    except NoSamplesError as error:
+        raise EmptyClipError(f"{clip}: {error}") from None
     except BrokenAudioError as error:
         raise UnreadableAudioError(f"{clip}: {error}") from None
     except FileNotFoundError:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from earmark.audio.analysis.pauses import sound_spans
 from earmark.audio.files import BytesClip
 from earmark.data.sample import Sample
-from earmark.errors import InputError, UnreadableAudioError
+from earmark.errors import EmptyClipError, InputError, UnreadableAudioError
 from earmark.hashing import digest
 from earmark.judge.fusion import DIMENSIONS, question_key
 from earmark.stats.metric import Metric, quantile, ratio
@@ -109,8 +109,6 @@ def leading_silence(reply: Reply) -> float | None:
     clip = BytesClip(reply.audio or b"", "a spoken reply")
     try:
         spans = sound_spans(clip.load()) if reply.audio else []
-    except UnreadableAudioError as error:
-        if str(error).endswith("holds no audio"):
-            return None
-        raise
+    except EmptyClipError:
+        return None
     return spans[0][0] if spans else None

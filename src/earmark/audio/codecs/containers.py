@@ -21,6 +21,10 @@ class BrokenAudioError(Exception):
     """Why some audio cannot be read. The clip adds its name."""
 
 
+class NoSamplesError(BrokenAudioError):
+    """The audio is not damaged, but empty."""
+
+
 @dataclass(frozen=True, slots=True)
 class Container:
     """FFmpeg's name for a container, and whether libsndfile reads this file quietly and whole."""
@@ -101,7 +105,7 @@ def _wav(file: BinaryIO, start: int, size: int) -> Container:
     elif length == 0:
         # Zero is a placeholder too, unless the outer length is right.
         if struct.unpack_from(order + "I", magic, 4)[0] + 8 == size - start:
-            raise BrokenAudioError("it holds no audio")
+            raise NoSamplesError("it holds no audio")
         plain = False
     elif not _is_placeholder(length):
         _require(offset + length, size)

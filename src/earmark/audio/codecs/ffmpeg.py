@@ -17,7 +17,7 @@ import av
 import numpy as np
 
 from earmark.audio.clip import Samples, Waveform
-from earmark.audio.codecs.containers import PROBED, BrokenAudioError, mp3_frame_size
+from earmark.audio.codecs.containers import PROBED, BrokenAudioError, NoSamplesError, mp3_frame_size
 from earmark.audio.codecs.packets import PacketTable
 from earmark.audio.codecs.source import EncodedAudio, Selection, Shape, finite_peak
 from earmark.audio.folders import HEADERLESS
@@ -178,7 +178,7 @@ def _scan(source: EncodedAudio, demuxer: str) -> _PacketIndex:
                 if started and not last and due:
                     marks.append(_SeekPoint(number, packet.pts, total))
         if not total:
-            raise BrokenAudioError("it holds no audio")
+            raise NoSamplesError("it holds no audio")
         shape = Shape(total, codec.sample_rate, codec.layout.nb_channels)
         # Other containers' durations are guesses, and `containers` has checked their bytes.
         if demuxer in ("flac", "ogg") and stream.duration:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark.audio.clip import Samples
-from earmark.audio.codecs.containers import BrokenAudioError
+from earmark.audio.codecs.containers import BrokenAudioError, NoSamplesError
 
 LARGE = 2**18
 """From this size in bytes, a file's hash and index are cached for its other spans."""
@@ -63,7 +63,7 @@ class Selection:
         """The frames to decode. Raises `BrokenAudioError` if the audio does not have them."""
         self.check_channel(shape.channels)
         if not shape.frames:
-            raise BrokenAudioError("it holds no audio")
+            raise NoSamplesError("it holds no audio")
         seconds = shape.frames / shape.rate
         start, end = self.start or 0.0, seconds if self.end is None else self.end
         span = f"the span from {start:g} s " + ("on" if self.end is None else f"to {end:g} s")
