@@ -203,6 +203,16 @@ def test_score_keeps_the_run_that_it_tells_you_to_review(flags):
     assert again.verdict.count("earmark review") == 1
 
 
+def test_the_note_on_missing_references_goes_once_they_are_added():
+    write_jsonl(Path("m.jsonl"), [ROWS[0] | {"text": ROWS[0]["a"]}, *ROWS[1:]])
+    report = earmark.score("m.jsonl", ["a", "b"], store=".earmark")
+    note = "m.jsonl: 2 of 3 samples have no reference."
+    assert any(note in line for line in report.to_dict()["notes"])
+    write_jsonl(Path("all.jsonl"), [{"id": row["id"], "text": row["a"]} for row in ROWS])
+    again = earmark.reopen(report.run, references="all.jsonl")
+    assert not any(note in line for line in again.to_dict()["notes"])
+
+
 def test_references_are_added_to_a_stored_run_and_an_empty_cell_adds_none():
     run = scored(store=".earmark").run
     Path("few.csv").write_text("id,text\n1,\n2,thank you for calling\n3,good morning\n")

@@ -126,7 +126,9 @@ def make_part(dataset: Dataset, options: PartOptions) -> Part:
     task.prepare(samples)
     samples, dropped = task.kept(samples)
     samples = take(samples, options.get("limit"), seed)
-    return sliced([Part(kind, task, samples, notes=(*notes, *dropped))], options)[0]
+    gap = dataset.unreferenced_note
+    part = Part(kind, task, samples, notes=(*notes, *dropped), unreferenced_note=gap)
+    return sliced([part], options)[0]
 
 
 def _chunk_columns(samples: Sequence[Sample], task: Task) -> tuple[str, str] | None:

@@ -11,7 +11,6 @@ import orjson
 
 from earmark.api.options import PartOptions
 from earmark.api.parts import read
-from earmark.data.columns.unreferenced import MISSING
 from earmark.data.load import Dataset
 from earmark.data.readers import limits
 from earmark.data.samples import columns, find_column, from_stored, ids
@@ -89,7 +88,7 @@ def _with_truth(part: Part, dataset: Dataset, file: str | Path) -> Part:
     note = _note(file, part, tally)
     if extra := len(places) - shared:
         note += f" It has {counted(extra, 'row')} that the run does not."
-    kept = (old for old in part.notes if not (tally["added"] and MISSING.search(old)))
+    kept = (old for old in part.notes if not (tally["added"] and old == part.unreferenced_note))
     return replace(part, samples=samples, notes=(*kept, note))
 
 

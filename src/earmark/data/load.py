@@ -36,6 +36,8 @@ class Dataset:
     """False where the ids are only the rows' positions."""
     empty_cells: bool = False
     """Some references are a spreadsheet's empty cells, which may mean silence or no reference."""
+    unreferenced_note: str = ""
+    """The one of `notes` that says that references are missing."""
 
     @property
     def systems(self) -> dict[str, str]:
@@ -83,10 +85,12 @@ def load(
         raise InputError(f"There are no rows in {name}.")
     files = [ReplyFile.read(path, mapping, headers, options) for path in replies]
     named = _interpret(table, mapping, target, outputs, files, audio, channel)
+    gap = ""
     if target and optional and not table.find(target):
-        unreferenced.without_column(table, target, outputs, declared=mapping.get(target) == "")
+        gap = unreferenced.without_column(table, target, outputs, mapping.get(target) == "")
     elif target and optional and (found := table.find(target)):
-        unreferenced.check_gaps(table, found, outputs)
+        gap = unreferenced.check_gaps(table, found, outputs)
+    table.notes += filter(None, [gap])
     truth = _target_column(table, target, optional)
     empty_cells = False
     if truth and options.transcripts:
@@ -105,7 +109,7 @@ def load(
         note_missing_spans(table)
     _convert_values(table, truth, keys, language)
     notes = _notes([table, *(file.table for file in files)])
-    return Dataset(_samples(table, options), keys, notes, named, empty_cells)
+    return Dataset(_samples(table, options), keys, notes, named, empty_cells, gap)
 
 
 def _notes(tables: Sequence[DataTable]) -> list[str]:

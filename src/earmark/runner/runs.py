@@ -96,6 +96,7 @@ def _header(trial: Trial) -> dict[str, Any]:
         "basis": asdict(part.basis),
         "means": list(map(asdict, part.means)),
         "notes": part.notes,
+        "unreferenced_note": part.unreferenced_note,
         "repeat": part.repeat,
         "size": len(part.samples),
         "systems": trial.systems,
@@ -129,6 +130,7 @@ def _trial(stored: dict[str, Any], samples: Iterable[Any], systems: dict[str, Pr
         cite=stored.get("cite", ""),
         basis=PublishedBasis(**stored.get("basis", {})),
         means=tuple(MeanShare(**share) for share in stored.get("means", ())),
+        unreferenced_note=stored.get("unreferenced_note", ""),
     )
     trial = Trial(part, {}, systems, stored["not_applicable"], sequential=stored["sequential"])
     if stored["audio"]:

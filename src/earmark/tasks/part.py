@@ -67,6 +67,8 @@ class Part:
     """Where and when the `published` figures appeared."""
     means: tuple[MeanShare, ...] = ()
     basis: PublishedBasis = field(default_factory=PublishedBasis)
+    unreferenced_note: str = ""
+    """The one of `notes` that says that references are missing. It goes once some are added."""
 
     @property
     def metrics(self) -> tuple[Metric, ...]:

@@ -16,21 +16,19 @@ _OF_TRUTH = re.compile(
 )
 _OF_TEXT = re.compile(r"\b(te?xt[eos]?|trans[ck]ri\w+|sentences?|utterance|words|said|spoken)\b")
 _CELLS_SAMPLED = 200
-MISSING = re.compile(
-    r"has no column of references\.|ha(s|ve) no reference\.$|transcript beside it\.$"
-)
-"""Matches this module's notes, so that they can be dropped once a run gains references."""
 
 
-def without_column(table: DataTable, target: str, outputs: Collection[str], declared: bool) -> None:
+def without_column(table: DataTable, target: str, outputs: Collection[str], declared: bool) -> str:
     """Give the table an empty `target`, unless another column seems to hold the references.
 
     `outputs` are the columns of replies. With `declared`, the user has said that there are none.
+    Returns the note for the user, if one is due.
     """
     own = [name for name in table.columns if name not in table.added]
     spare = [name for name in own if fold(name) not in KNOWN and name not in outputs]
+    note = ""
     if table.is_folder:
-        table.notes.append(f"{table.file}: no recording has a transcript beside it.")
+        note = f"{table.file}: no recording has a transcript beside it."
     elif not declared:
         named = [name for name in spare if _named_as_truth(table, name, outputs)]
         prose = [name for name in spare if _holds_sentences(table, name)]
@@ -44,15 +42,16 @@ def without_column(table: DataTable, target: str, outputs: Collection[str], decl
                 rename_to=target,
             )
         note = f"{table.file} has no column of references. Its columns are {listing(own, 30)}."
-        table.notes.append(note + " If one holds them, name it with --target." * bool(spare))
+        note += " If one holds them, name it with --target." * bool(spare)
     table.put(target, [None] * len(table.rows))
+    return note
 
 
-def check_gaps(table: DataTable, target: str, outputs: Collection[str]) -> None:
-    """Refuse rows that have their reference under another name than the rest do."""
+def check_gaps(table: DataTable, target: str, outputs: Collection[str]) -> str:
+    """The note on rows with no reference. Refuses rows that have it under another name."""
     values = table.values(target)
     if not (gaps := countOf(values, None)):
-        return
+        return ""
     for name in (name for name in table.columns if name not in (target, *outputs)):
         if fold(name) in TEXTS or (
             fold(name) not in KNOWN and _named_as_truth(table, name, outputs)
@@ -65,9 +64,7 @@ def check_gaps(table: DataTable, target: str, outputs: Collection[str]) -> None:
                     f"row, or if there are no references, say so: --column {target}=",
                 )
     verb = "has" if gaps == 1 else "have"
-    table.notes.append(
-        f"{table.file}: {gaps:,} of {counted(len(values), 'sample')} {verb} no reference."
-    )
+    return f"{table.file}: {gaps:,} of {counted(len(values), 'sample')} {verb} no reference."
 
 
 def read_empty_cells(table: DataTable, target: str, meaning: str | None) -> bool:
