@@ -124,7 +124,7 @@ class Gemini(ChatService):
         turns = any(find(str, part, "audioTranscription", "speakerLabel") for part in parts)
         draft.add(text if text.strip() and not turns else transcript or text)
         if usage := find(dict, data, "usageMetadata"):
-            draft.usage = _usage(usage)
+            draft.usage = read_usage([usage], "candidatesTokenCount")
         if find(str, data, "promptFeedback", "blockReason"):
             draft.finish = "blocked"
         elif reason := find(str, data, "candidates", 0, "finishReason"):
@@ -243,8 +243,14 @@ def _inline(sound: Sound) -> dict[str, Any]:
     return {"inlineData": {"mimeType": "audio/wav", "data": base64.b64encode(sound.wav).decode()}}
 
 
-def _usage(usage: Any) -> Usage:
-    details = find(list, usage, "promptTokensDetails") or ()
-    audio = sum(count(d, "tokenCount") for d in details if find(str, d, "modality") == "AUDIO")
-    written = count(usage, "candidatesTokenCount") + count(usage, "thoughtsTokenCount")
-    return Usage(0, max(0, count(usage, "promptTokenCount") - audio), audio, written)
+def read_usage(usages: list[Any], reply_key: str) -> Usage:
+    """The sum of Gemini's counts of tokens. The reply's own are under `reply_key`."""
+    audio = audio_count(usages, "promptTokensDetails")
+    prompt = sum(count(usage, "promptTokenCount") for usage in usages)
+    written = sum(count(usage, reply_key) + count(usage, "thoughtsTokenCount") for usage in usages)
+    return Usage(0, max(0, prompt - audio), audio, written)
+
+
+def audio_count(usages: list[Any], name: str) -> int:
+    details = (detail for usage in usages for detail in find(list, usage, name) or ())
+    return sum(count(d, "tokenCount") for d in details if find(str, d, "modality") == "AUDIO")

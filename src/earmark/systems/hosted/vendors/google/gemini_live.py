@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from earmark.systems.base import CallError, Event, Finish, GarbledError, Request, Usage
+from earmark.systems.base import CallError, Event, Finish, GarbledError, Request
 from earmark.systems.hosted.base import check_positive
 from earmark.systems.hosted.bases.chat import conversation
 from earmark.systems.hosted.bases.speech_to_speech import SpeechToSpeech
@@ -16,8 +16,13 @@ from earmark.systems.hosted.bases.spoken_draft import SpokenDraft
 from earmark.systems.hosted.prices import Price, list_price
 from earmark.systems.hosted.sound import Sound
 from earmark.systems.hosted.transport.failure import ClosedError, FailedResponse
-from earmark.systems.hosted.transport.wire import count, find, merged
-from earmark.systems.hosted.vendors.google.gemini import FATAL_ERRORS, Gemini
+from earmark.systems.hosted.transport.wire import find, merged
+from earmark.systems.hosted.vendors.google.gemini import (
+    FATAL_ERRORS,
+    Gemini,
+    audio_count,
+    read_usage,
+)
 
 if TYPE_CHECKING:
     from earmark.systems.hosted.transport.websocket import Socket
@@ -142,8 +147,8 @@ class GeminiLive(SpeechToSpeech):
                 while not counted or (draft.sound and not draft.pieces):
                     await read()
         if counted:  # A count from before the last audio would give too low a cost.
-            draft.usage = _usage(usages)
-            draft.sound_tokens = _audio_tokens(usages, "responseTokensDetails")
+            draft.usage = read_usage(usages, "responseTokenCount")
+            draft.sound_tokens = audio_count(usages, "responseTokensDetails")
         return latency or ended
 
     async def _next(self, socket: "Socket") -> dict[str, Any]:
@@ -173,18 +178,3 @@ def _absorb(content: Mapping[str, Any], draft: SpokenDraft, events: list[Event])
         elif kind.startswith("audio/"):
             raise GarbledError("Gemini's audio is not PCM.")
     draft.note(find(str, content, "outputTranscription", "text"), events)
-
-
-def _usage(usages: list[Any]) -> Usage:
-    audio = _audio_tokens(usages, "promptTokensDetails")
-    written = _total(usages, "responseTokenCount") + _total(usages, "thoughtsTokenCount")
-    return Usage(0, max(0, _total(usages, "promptTokenCount") - audio), audio, written)
-
-
-def _total(usages: list[Any], name: str) -> int:
-    return sum(count(usage, name) for usage in usages)
-
-
-def _audio_tokens(usages: list[Any], name: str) -> int:
-    details = [detail for usage in usages for detail in find(list, usage, name) or ()]
-    return _total([d for d in details if find(str, d, "modality") == "AUDIO"], "tokenCount")
