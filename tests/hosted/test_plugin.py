@@ -41,7 +41,7 @@ def globex(monkeypatch):
         server.shutdown()
 
 
-def test_it_is_retried_stored_and_keyed_by_the_settings_that_differ(globex):
+def test_it_is_retried_stored_and_keyed_by_the_settings_that_differ(globex, clock):
     data = manifest(2)
     report = earmark.run(data, {"globex": globex()})
     item = next(report.items())

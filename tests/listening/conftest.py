@@ -1,7 +1,4 @@
 import pytest
-from playwright.sync_api import expect
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture

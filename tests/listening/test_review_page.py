@@ -114,8 +114,7 @@ def test_keys_pick_type_pass_and_undo_and_an_early_key_answers_nothing(page):
         press(page, "Escape", "u", "ArrowDown", "ArrowDown")
         second = readings(page)[1]
         press(page, "Space")
-        page.wait_for_timeout(200)
-        assert len(saved()) == 2
+        assert (number(page), len(saved())) == (3, 2)
         press(page, "Enter")
         assert (number(page), saved()) == (4, ["card", "", second])
 

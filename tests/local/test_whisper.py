@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from earmark.runner.dispatch.keys import KeyedRequest
 from earmark.systems.base import StopError
 from earmark.systems.onnx import onnx_session
 from earmark.systems.whisper import checkpoint, vocabulary
+from earmark.systems.whisper.batcher import Batcher
 from earmark.systems.whisper.features import Features
 from earmark.systems.whisper.model import Layout, Model
 from earmark.systems.whisper.system import Whisper
@@ -184,16 +186,34 @@ def test_a_window_too_full_for_the_decoder_is_split(speech, monkeypatch):
 
 def test_closing_drops_the_calls_that_wait(speech, monkeypatch):
     monkeypatch.setenv("EARMARK_CORES", "1")
+    queued, closed = asyncio.Semaphore(0), threading.Event()
+    batches, transcribe = [], Batcher.transcribe
+
+    async def counted(*arguments, **options):
+        queued.release()
+        return await transcribe(*arguments, **options)
+
+    def until_closed(model, windows):
+        batches.append(windows)
+        assert closed.wait(60)
+        return [None] * len(windows)  # Only the calls that wait matter here.
+
+    monkeypatch.setattr(Batcher, "transcribe", counted)
+    monkeypatch.setattr(Model, "transcribe", until_closed)
 
     async def interrupt():
         system = Whisper("tiny")
         await system.open()
         calls = [asyncio.create_task(system.reply(hearing(row["clip"]))) for row in speech[:16]]
-        await asyncio.sleep(0.3)
+        for _ in calls:
+            await asyncio.wait_for(queued.acquire(), 60)
         await system.close()
+        closed.set()
         return await asyncio.gather(*calls, return_exceptions=True)
 
-    assert sum(isinstance(result, BaseException) for result in asyncio.run(interrupt())) > 8
+    dropped = [type(result) for result in asyncio.run(interrupt())].count(asyncio.CancelledError)
+    assert len(batches) <= 1
+    assert dropped == 16 - sum(map(len, batches)) >= 8
 
 
 @pytest.mark.parametrize("bands", [80, 128])

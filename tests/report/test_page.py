@@ -18,6 +18,7 @@ from earmark.cli import main
 from earmark.cli.demo import CLIPS
 from earmark.systems import Reply, System
 from tests.support import read_jsonl, write_jsonl
+from tests.support.browser import played_from
 
 HOSTILE = '</script><img src=x onerror="window.broken=1"><!-- & </svg> {{ 7*7 }}'
 
@@ -363,7 +364,7 @@ def test_no_table_is_clipped_at_any_width(visit):
             && (!e.className || e.scrollHeight <= e.clientHeight))"""
     for width in (320, 390, 768, 1100, 1920):
         page.set_viewport_size({"width": width, "height": 800})
-        page.wait_for_function(whole, timeout=5000)
+        page.wait_for_function(whole)
 
 
 def test_a_long_recording_is_shown_turn_by_turn_with_every_error(visit, shared):
@@ -422,8 +423,7 @@ def test_a_long_recording_plays_from_the_turn_in_view(visit, shared):
             page.locator("article", has_text=f"turn {late + 1} of").focus()
         page.wait_for_function("() => document.querySelector('audio').readyState > 0")
         page.keyboard.press("p")
-        time = page.evaluate("document.querySelector('audio').currentTime")
-        assert turns[late]["time"][0] - 1.01 <= time < turns[late]["time"][0] + 5
+        assert -1.01 <= played_from(page) - turns[late]["time"][0] <= 0
 
 
 def test_search_finds_a_long_reference_as_it_was_written(visit, shared):

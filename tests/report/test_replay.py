@@ -77,7 +77,7 @@ def test_a_replay_goes_on_after_the_audio_has_ended(visit, report, audio):
     page = visit(report.to_html(audio=audio), "#samples&sample=c0")
     card = page.locator("article", has_text="c0")
     page.keyboard.press("p")
-    expect(card.locator(".play")).to_contain_text("Replay", timeout=20_000)
+    expect(card.locator(".play")).to_contain_text("Replay")
     # The clip lasts 1.4 s, and b's final comes at 1.8 s.
     assert card.locator(".so-far .ended").count() == 2
     assert card.locator("audio").evaluate_all("all => all.map(a => a.ended)") == [True] * audio

@@ -8,6 +8,7 @@ from pathlib import Path
 import earmark
 from earmark.systems import Reply, Segment
 from tests.support import read_jsonl
+from tests.support.browser import played_from
 from tests.support.runs import Counting
 
 
@@ -47,11 +48,7 @@ def test_it_shows_each_side_and_plays_from_where_they_differ(visit, shared):
     page.keyboard.press("n")
     assert page.inner_text("article:focus h3").endswith("part 2 of 2")
     page.keyboard.press("p")
-    assert (
-        0
-        <= page.evaluate("document.querySelector('audio').currentTime") - wrong["start"] + 1.01
-        < 5
-    )
+    assert -1.01 <= played_from(page) - wrong["start"] <= 0
     page.locator(".overview .track").first.click(position={"x": 2, "y": 4})
     assert page.inner_text("article:focus h3").endswith("part 1 of 2")
     page.select_option("#show", "wrong")
