@@ -362,7 +362,6 @@ _VENDORS: tuple[_Vendor, ...] = (
         "results.channels[0].alternatives[0].transcript",
     ),
     ("Speechmatics", _is_speechmatics, _speechmatics, ""),
-    ("Speechmatics", lambda v: "job" in v and "words" in v, _each("words", "name"), ""),
     ("IBM", lambda value: bool(ibm_parts(value)), _ibm, ""),  # It would pass for Google's.
     (
         "Google",

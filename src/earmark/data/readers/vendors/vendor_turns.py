@@ -279,11 +279,6 @@ def _soniox(value: Any) -> list[Segment]:
 
 
 def _speechmatics(value: Any) -> list[Segment]:
-    if "results" not in value:  # Version 1.
-        spans = [_lasting("", s["time"], s["duration"], s["name"], 1) for s in value["speakers"]]
-        named = _speaker_at(spans)
-        words = (_lasting(w["name"], w["time"], w["duration"], None, 1) for w in value["words"])
-        return _attached((named(word), not any(map(str.isalnum, word.text))) for word in words)
     results = [result for result in value["results"] if result.get("alternatives")]
     sided = len({result.get("channel") for result in results}) > 1
     parts = []
