@@ -55,7 +55,10 @@ def test_its_replies_are_found_under_any_order_of_the_key_terms(orders):
 def test_its_runs_are_listed_reopened_and_rescored(release, capsys):
     ids = stored_ids(capsys)[:3]
     transcribed, classified, judged = (earmark.reopen(run, store="store") for run in ids)
-    assert transcribed.to_dict() == json.loads(Path("result.json").read_text(encoding="utf-8"))
+    shown = transcribed.to_dict()
+    if release == "v1":  # Its CER counted a number by its digits.
+        assert "Today's rules count" in shown["notes"].pop()
+    assert shown == json.loads(Path("result.json").read_text(encoding="utf-8"))
     assert [len(list(r.items())) for r in (judged, classified, transcribed)] == [1, 4, 40]
     assert {item["parsed"] for item in classified.items()} == {"refund"}
     assert all("</h1>" in report.to_html() for report in (judged, classified, transcribed))
@@ -65,10 +68,12 @@ def test_its_runs_are_listed_reopened_and_rescored(release, capsys):
 
 
 def test_its_result_is_a_baseline_for_a_new_run(release):
-    decision = earmark.gate("result.json", runs("new-store")[0])
+    decision = earmark.gate("result.json", new := runs("new-store")[0])
     assert decision.status == "pass"
     assert len(decision.checks) > 10
     assert ("rules differ: the baseline has version 1" in str(decision)) == (release == "v1")
+    assert "CER is not comparable" not in str(decision)
+    assert "CER is not comparable" in str(earmark.gate("result.json", new, metric="cer"))
 
 
 def test_a_run_that_todays_rules_score_otherwise_says_so(monkeypatch):
@@ -101,6 +106,8 @@ def test_their_runs_are_rescored_with_the_same_figures_and_roles(composites):
         warned = any("without its cascades' parts" in note for note in again["notes"])
         assert warned == (run == composites[0] and stored["version"] == "0.1.0")
         for new, old in zip(again["results"], stored["results"], strict=True):
+            if "cer" in old["metrics"]:  # Its references' numbers now count as words.
+                assert new["metrics"].pop("cer")["units"] > old["metrics"].pop("cer")["units"]
             assert (new["metrics"], new["models"]) == (old["metrics"], old["models"])
             assert new["latency"]["p95"] == old["latency"]["p95"]
             assert new["cost"]["total"] == pytest.approx(old["cost"]["total"])

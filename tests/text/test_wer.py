@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import earmark
 from earmark.api.wer import cer, wer
 from earmark.text.align import align, distance, edits
 
@@ -71,3 +72,38 @@ def test_the_rate_is_not_capped_and_follows_the_language():
 def test_what_has_no_rate_says_why(arguments, options, cause):
     with pytest.raises(ValueError, match=cause):
         wer(*arguments, **options)
+
+
+@pytest.mark.parametrize("normalizer", ["standard", "clean"])
+@pytest.mark.parametrize(
+    ("spoken", "written"),
+    [
+        ("seven", "7"),
+        ("zero", "0"),
+        ("one hundred five dollars", "$105"),
+        ("twelve thousand three hundred forty five", "12,345"),
+        ("three point one four", "3.14"),
+        ("the twenty first", "the 21st"),
+        ("nineteen eighty four", "1984"),
+        ("the nineteen nineties", "the 1990s"),
+        ("two thousand five", "2005"),
+        ("five billion", "5,000,000,000"),
+    ],
+)
+def test_a_number_counts_as_its_spoken_characters(spoken, written, normalizer):
+    expected = jiwer.cer(spoken, "heaven")
+    for reference, other in ((spoken, written), (written, spoken)):
+        assert cer(reference, other, normalizer=normalizer) == 0
+        assert cer(reference, "heaven", normalizer=normalizer) == pytest.approx(expected)
+        assert cer("heaven", reference) == pytest.approx(jiwer.cer("heaven", spoken))
+        (result,) = earmark.score([{"text": reference, "a": "heaven"}], "a").results
+        assert result["metrics"]["cer"]["value"] == pytest.approx(expected)
+        assert "|cer:spelled|" in result["signature"]
+
+
+def test_a_code_counts_digit_by_digit_and_other_rules_keep_their_digits():
+    assert cer("007", "008") == 5 / len("zero zero seven")
+    assert cer("4155551", "4155552") == 3 / len("four one five five five five one")
+    assert cer("9" * 5000, "9" * 4999) == 5 / (5 * 5000 - 1)
+    assert cer("17", "18", language="de") == cer("17", "18", normalizer="whisper-english") == 1 / 2
+    assert cer("我买7本书", "我买8本书") == 1 / 5

@@ -12,6 +12,7 @@ from earmark.report.document import Bound, Document, Limit, of_assistants
 from earmark.report.gate.assistants import assistant_hint, check_opponents, gates_an_assistant
 from earmark.report.gate.live import late_turns, lower_bounds, ungated_regressions
 from earmark.report.gate.matching import (
+    cer_warning,
     evidence_of,
     matches,
     normalizer_warning,
@@ -126,6 +127,7 @@ def gate(
         doubts.append("These runs have no figure in common that can get worse.")
     notes += untested_means
     notes += normalizer_warning(old, new)
+    notes += cer_warning(old, new) if any(check["metric"] == "cer" for check in checks) else ()
     notes += [note for match in matched for note in match.notes]
     notes += _swapped_models(old, new, pairs)
     notes += _unchecked(old, new)

@@ -34,7 +34,10 @@ def wer(
 def cer(
     reference: Texts, reply: Texts, *, language: str | None = None, normalizer: str = "standard"
 ) -> float:
-    """The character error rate, with the spaces between words. It is otherwise as `wer`."""
+    """The character error rate, with the spaces between words. It is otherwise as `wer`.
+
+    Under `standard` and `clean`, an English number counts as its words: `7` has five characters.
+    """
     return _rate(reference, reply, language, Normalizer(normalizer), by_character=True)
 
 
@@ -53,7 +56,10 @@ def _rate(
     for one_reference, hypothesis in zip(references, replies, strict=True):
         texts = sides(one_reference, hypothesis, lambda text: normalizer.tokens(text, language))
         tokens = normalizer.pair(texts.reference, texts.reply, language)
-        compared = [normalizer.characters(side) if by_character else side for side in tokens]
+        compared = [
+            normalizer.characters(side, language, texts.reference) if by_character else side
+            for side in tokens
+        ]
         errors += distance(*compared)
         units += len(compared[0])
     if not units:

@@ -10,6 +10,7 @@ from earmark.hashing import digest
 from earmark.text import scripts
 from earmark.text.language import canonical, primary
 from earmark.text.normalizers import clean, english
+from earmark.text.normalizers.number_words import spell_numbers
 from earmark.text.normalizers.reconcile import reconcile
 from earmark.text.normalizers.rewrite import rewrite
 from earmark.text.patterns import lazy
@@ -37,6 +38,8 @@ class _Rules(NamedTuple):
     reconcile: Callable[[list[str], list[str]], list[str]] = lambda reference, reply: reply
     numerals: "Numerals | None" = None
     """For a language whose spelled numbers stay words."""
+    spell: Callable[[str], str] = str
+    """For a language whose spelled numbers become digits: it turns them into words again."""
 
 
 class Normalizer:
@@ -131,8 +134,12 @@ class Normalizer:
             found.append(range(start - (start == at > 0 and tokens[at - 1] in _MINUS), at + 1))
         return found
 
-    def characters(self, tokens: list[str]) -> str:
-        """What a character error rate compares: the tokens and the spaces between words."""
+    def characters(self, tokens: list[str], language: str | None, reference: str) -> str:
+        """What a character error rate compares, for either side of a `pair` with `reference`."""
+        return self._rules(language, reference).spell(self.join(tokens))
+
+    def join(self, tokens: list[str]) -> str:
+        """The tokens as one text, with the spaces between words."""
         return " ".join(tokens) if self.name == "none" else scripts.join(tokens)
 
     def _rules(self, language: str | None, text: str) -> _Rules:
@@ -177,7 +184,7 @@ def _rules(name: str, language: str | None) -> _Rules:
     if name != "standard":
         return _whisper(name == "whisper-english", scripts.units)
     if language is None or code is None or code == "en":
-        return _Rules(english.tokens, reconcile)
+        return _Rules(english.tokens, reconcile, spell=spell_numbers)
     from earmark.text.normalizers import multilingual
 
     own = multilingual.language(code, has_decimal_comma(language))
@@ -194,7 +201,7 @@ def _clean(standard: _Rules) -> _Rules:
     def settle(reference: list[str], reply: list[str]) -> list[str]:
         return rewrite(reference, standard.reconcile(reference, reply), clean.compounds)
 
-    return _Rules(split, settle, standard.numerals)
+    return standard._replace(split=split, reconcile=settle)
 
 
 @cache

@@ -112,6 +112,20 @@ def normalizer_warning(baseline: Document, candidate: Document) -> Iterator[str]
         )
 
 
+def cer_warning(baseline: Document, candidate: Document) -> Iterator[str]:
+    """A warning if only one run counted the characters of a number as those of its words."""
+    old, new = (
+        any("|cer:spelled" in result["signature"] for result in document["results"])
+        for document in (baseline, candidate)
+    )
+    if old != new:
+        older = "baseline" if new else "candidate"
+        yield (
+            f"CER is not comparable where there are numbers: the {older} counted their digits, "
+            "and the other run their words. Repeat its command, which makes no request."
+        )
+
+
 def _rules_version(document: Document) -> int:
     """The first release, whose rules are version 1, wrote none in its signatures."""
     signatures = "|".join(result["signature"] for result in document["results"])

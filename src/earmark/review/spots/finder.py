@@ -82,7 +82,9 @@ class Spots:
         """The words of each reference. Without one, the agreed words and a guess for each spot."""
         self.places: list[SpotPlace] = []
         hashes = [self._add(row, sample) for row, sample in enumerate(self.samples)]
-        self.fingerprint = digest(task.signature(), self.condition, hashes)[:10]
+        # How characters are counted changes no spot, so it must not orphan anyone's answers.
+        settings = {name: value for name, value in task.signature().items() if name != "cer"}
+        self.fingerprint = digest(settings, self.condition, hashes)[:10]
         """Of the transcripts, the audio and the spots. A run that is repeated keeps it."""
 
     def __len__(self) -> int:

@@ -242,8 +242,7 @@ class Transcribe(AlignedTask):
     ) -> TranscriptScore:
         reference, text, removed, omitted = texts
         (ref_tokens, hyp_tokens), (numbers, found), language = tokens, marked, sample.language
-        join = "".join if self._is_raw(language) else self._normalizer.characters
-        characters = join(ref_tokens)
+        characters = self._characters(ref_tokens, language, reference)
         changes = editops(ref_tokens, hyp_tokens) if ref_tokens != hyp_tokens else []
         counts: dict[str, float] = {
             "units": len(ref_tokens) + omitted,
@@ -253,7 +252,8 @@ class Transcribe(AlignedTask):
         if changes:
             counts["errors"] = len(changes)
             counts["substitutions"], counts["deletions"], counts["insertions"] = edits
-            counts["character_errors"] = distance(characters, join(hyp_tokens))
+            hyp_characters = self._characters(hyp_tokens, language, reference)
+            counts["character_errors"] = distance(characters, hyp_characters)
         broken = self._broken(numbers, hyp_tokens, changes, language) if numbers or found else set()
         if numbers:
             counts["numbers"] = len(numbers)
@@ -349,7 +349,12 @@ class Transcribe(AlignedTask):
 
     def text(self, words: list[str], language: str | None) -> str:
         """Some of `words` as one text."""
-        return "".join(words) if self._is_raw(language) else self._normalizer.characters(words)
+        return "".join(words) if self._is_raw(language) else self._normalizer.join(words)
+
+    def _characters(self, words: list[str], language: str | None, reference: str) -> str:
+        if self._is_raw(language):
+            return "".join(words)
+        return self._normalizer.characters(words, language, reference)
 
     def details(self) -> Details:
         return ErrorTables(self.target, self.keywords, self._normalizer)
@@ -388,7 +393,7 @@ class Transcribe(AlignedTask):
         switches = ("as_written", "optional_words", "fragments", "skip_empty")
         signature |= {name: "yes" for name in switches if getattr(self, name)}
         if "normalizer_version" in signature:
-            signature["untagged"] = "en"
+            signature |= {"untagged": "en", "cer": "spelled"}
         if self.rules.leaderboard_scorer:  # The run's normaliser serves the other metrics alone.
             own = {re.sub("^normalizer", "other_normalizer", k): v for k, v in signature.items()}
             signature = {"wer": "leaderboard-2026-08", "wer_normalizer": "leaderboard"} | own

@@ -26,7 +26,7 @@ _TEENS = _counted(
     "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen", 10
 )
 _TENS = _counted("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
-_SMALL = _DIGITS | _TEENS | _TENS
+SMALL = _DIGITS | _TEENS | _TENS
 _LARGE = {
     "thousand": 10**3, "lakh": 10**5, "million": 10**6, "crore": 10**7, "billion": 10**9,
     "trillion": 10**12,
@@ -36,13 +36,11 @@ _IRREGULAR = {
     "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth",
     "nine": "ninth", "twelve": "twelfth",
 }  # fmt: skip
-_ORDINALS = {
-    _IRREGULAR.get(word, re.sub("y$", "ie", word) + "th"): word for word in _SMALL | _SCALES
-}
+ORDINALS = {_IRREGULAR.get(word, re.sub("y$", "ie", word) + "th"): word for word in SMALL | _SCALES}
 _DECADES = {word[:-1] + "ies": f"{value}s" for word, value in _TENS.items()}
 _ZEROS = frozenset({"oh", "o", "nought", "naught"})
 _REPEATS = {"double": 2, "triple": 3, "treble": 3}
-_PHRASE = frozenset({*_SMALL, *_SCALES, *_ZEROS, "and", "a", "half", "point"})
+_PHRASE = frozenset({*SMALL, *_SCALES, *_ZEROS, "and", "a", "half", "point"})
 # After these, "point" is the noun.
 _DETERMINERS = frozenset(
     "a the this that which what some any my your his her our their no each every good".split()
@@ -66,11 +64,11 @@ _MEASURES = frozenset({*_PLURALS, *_SINGULARS}).union(
     "percent per ounces times seconds minutes hours days weeks months years people".split()
 )
 
-CUES = frozenset({*_SMALL, *_SCALES, *_ORDINALS, *_DECADES, *SYMBOLS, "dollar", "mm"} - {"second"})
+CUES = frozenset({*SMALL, *_SCALES, *ORDINALS, *_DECADES, *SYMBOLS, "dollar", "mm"} - {"second"})
 """Text that has none of these words, and no `Number`, needs no reading."""
 _STARTS = CUES | _ZEROS | {*_REPEATS, "a", "point"}
 CONTEXT = frozenset(
-    {*_STARTS, *_PHRASE, *_ORDINALS, *_MEASURES, *_DETERMINERS, *_CENTS.values()}
+    {*_STARTS, *_PHRASE, *ORDINALS, *_MEASURES, *_DETERMINERS, *_CENTS.values()}
     | {word for pair, joined in _SPLIT.items() for word in (*pair, joined)}
     | {"negative", "hundreds", *SYMBOLS.values()}
 )
@@ -110,7 +108,7 @@ def _read(words: list[str], at: int, out: list[str]) -> int:
     elif word in _DECADES:
         out.append(Spelled(_DECADES[word]))
     elif word in _REPEATS and _is_digit(after) and (follows_number or _is_number(words[at + 2])):
-        out += [Spelled(_SMALL.get(after, 0 if after in _ZEROS else after))] * _REPEATS[word]
+        out += [Spelled(SMALL.get(after, 0 if after in _ZEROS else after))] * _REPEATS[word]
         return at + 2
     elif word in _ZEROS and after != "point":
         out.append(Spelled("0") if _is_zero(words, at, out) else word)
@@ -130,7 +128,7 @@ def _is_digit(word: str) -> bool:
 
 
 def _is_number(word: str) -> bool:
-    return word in _SMALL or word in _ZEROS or word in _REPEATS or type(word) is Number
+    return word in SMALL or word in _ZEROS or word in _REPEATS or type(word) is Number
 
 
 def _is_zero(words: list[str], at: int, out: list[str]) -> bool:
@@ -204,7 +202,7 @@ def _with_cents(value: Decimal, cents: str, words: list[str], at: int, bare: boo
     end = start + read[1]
     if _PLURALS.get(words[end], words[end]) == cents:
         return value + read[0] / 100, end + 1
-    counts_other = words[end] in _MEASURES or words[end] in _SMALL
+    counts_other = words[end] in _MEASURES or words[end] in SMALL
     if bare and start == at and read[0] >= 10 and not counts_other:
         return value + read[0] / 100, end
     return value, at
@@ -220,8 +218,8 @@ def _phrase(words: list[str], at: int) -> tuple[list[str], int]:
             if not tens and phrase[-1:] != ["and"]:
                 break
             phrase[-1] = tens[0] if tens else "and"
-        if word in _ORDINALS:
-            return [*phrase, _ORDINALS[word], *_PADDING], len(phrase) + 1
+        if word in ORDINALS:
+            return [*phrase, ORDINALS[word], *_PADDING], len(phrase) + 1
         if word not in _PHRASE and type(word) is not Number:
             if word in ("dollar", "euro") and phrase == ["a"]:
                 phrase = ["one"]
@@ -239,7 +237,7 @@ def _cardinal(phrase: list[str]) -> _Read | None:
     while scale := _LARGE.get(phrase[at]):
         total, at = total + value * scale, at + 1
         start = at + (phrase[at] == "and")
-        spelled = phrase[start] in _SMALL or bool(_after_and(phrase, at) and scale == 1000)
+        spelled = phrase[start] in SMALL or bool(_after_and(phrase, at) and scale == 1000)
         if not (rest := (spelled or type(phrase[start]) is Number) and _group(phrase, start)):
             return total, at
         multiple = _LARGE.get(phrase[rest[1]], 1)
@@ -287,7 +285,7 @@ def _small(words: list[str], at: int) -> _Read | None:
     """A spelled number below a hundred."""
     if words[at] in _TENS and (digit := _DIGITS.get(words[at + 1])):
         return Decimal(_TENS[words[at]] + digit), at + 2
-    return (Decimal(_SMALL[words[at]]), at + 1) if words[at] in _SMALL else None
+    return (Decimal(SMALL[words[at]]), at + 1) if words[at] in SMALL else None
 
 
 def _fraction(whole: Decimal, phrase: list[str], at: int) -> _Read:
@@ -310,7 +308,7 @@ def _fraction(whole: Decimal, phrase: list[str], at: int) -> _Read:
 
 def _year(words: list[str], at: int) -> tuple[str, int] | None:
     """A year said in halves: "nineteen eighty four", "twenty oh five", "nineteen nineties"."""
-    century, after = _SMALL.get(words[at], 0), words[at + 1]
+    century, after = SMALL.get(words[at], 0), words[at + 1]
     if not 13 <= century <= 20:
         return None
     if after in _DECADES or after == "hundreds":
