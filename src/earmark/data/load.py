@@ -205,15 +205,23 @@ def _reply_columns(
             places += [(n, 0)] if n < len(given) else []
     own = [place for place in places if isinstance(place, str)]
     if truth and options.transcripts:
-        for source, names in [(table, [truth, *own]), *((f.table, f.columns) for f in files)]:
-            for name in dict.fromkeys(names):
-                transcripts.resolve(source, name, options)
+        _resolve_transcripts(
+            [(table, [truth, *own]), *((f.table, f.columns) for f in files)], options
+        )
     for file in files if truth == "text" else ():
         for name in file.columns:  # Before the join, so that a fault names its own file.
             values.read_texts(file.table, name, "refuse")
     joined = join(table, named, files, truth or "text", own) if files else []
     keys = [place if isinstance(place, str) else joined[place[0]][place[1]] for place in places]
     return list(dict.fromkeys(keys))
+
+
+def _resolve_transcripts(
+    columns: Sequence[tuple[DataTable, Sequence[str]]], options: ReadOptions
+) -> None:
+    for table, names in columns:
+        for name in dict.fromkeys(names):
+            transcripts.resolve(table, name, options)
 
 
 def _is_path(text: str, options: ReadOptions) -> bool:
