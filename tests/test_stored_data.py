@@ -78,7 +78,7 @@ def test_its_result_is_a_baseline_for_a_new_run(release):
 
 def test_a_run_that_todays_rules_score_otherwise_says_so(monkeypatch):
     copy("v1")
-    monkeypatch.setattr("earmark.tasks.transcription.transcribe.distance", lambda *_: 99)
+    monkeypatch.setattr("earmark.tasks.transcription.word_scoring.distance", lambda *_: 99)
     stored = json.loads(Path("result.json").read_text(encoding="utf-8"))
     report = earmark.reopen(stored["run"], store="store").to_dict()
     assert report["results"] == stored["results"]
