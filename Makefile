@@ -9,13 +9,16 @@ unexport PYTHONDONTWRITEBYTECODE
 NEWEST_PYTHON ?= 3.14
 OLDEST_PYTHON ?= 3.11
 
-.PHONY: demo test plain-install lint format bench-setup lock
+.PHONY: demo test test-firefox plain-install lint format bench-setup lock
 
 demo: .venv/has-core
 	$(BIN)/earmark demo
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test-firefox: .venv/has-test
+	BROWSERS=firefox $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -k firefox
 
 # The core without the lock, as users install it: at the newest versions, and at the lowest allowed.
 plain-install:

@@ -1,11 +1,13 @@
 """Real browsers, for the tests of the pages."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
 from tests.support import unavailable
 
-BROWSERS = ("chromium", "firefox")
+BROWSERS = os.environ.get("BROWSERS", "chromium").split(",")
+"""`make test-firefox` runs the same tests in the other browser."""
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",

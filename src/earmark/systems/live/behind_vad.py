@@ -7,6 +7,7 @@ from earmark.audio.analysis.vad import Utterance, speech_probabilities, utteranc
 from earmark.audio.clip import Cached, Clip, Waveform
 from earmark.audio.effects.tail import with_tail
 from earmark.audio.files import WaveClip
+from earmark.systems import cores
 from earmark.systems.base import (
     AnySystem,
     Call,
@@ -70,11 +71,14 @@ class BehindVad(Composite):
 def _turns(clip: Clip, live: Live) -> tuple[list[tuple[Utterance, Clip]], float]:
     """Each turn with its audio, and the clip's length."""
     seconds = clip.load().seconds
-    sound = with_tail(clip, live.tail(seconds))
-    if live.force_at is None:
-        turns = list(utterances(speech_probabilities(sound), live.end_of_turn or USUAL_SILENCE))
-    else:
-        turns = [Utterance(0.0, live.speech_end, live.force_at)]
+    # Without a core of its own, this work would add to the delay of a local model that is timed.
+    with cores.shared().hold(1):
+        sound = with_tail(clip, live.tail(seconds))
+        if live.force_at is None:
+            silence = live.end_of_turn or USUAL_SILENCE
+            turns = list(utterances(speech_probabilities(sound), silence))
+        else:
+            turns = [Utterance(0.0, live.speech_end, live.force_at)]
     pieces: list[tuple[Utterance, Clip]] = []
     last = 0.0
     for turn in turns:
