@@ -45,6 +45,12 @@ def pcm16(samples: Samples) -> NDArray[np.int16]:
     return whole
 
 
+def from_pcm16(pcm: bytes) -> Samples:
+    """Little-endian 16-bit samples as floats between -1 and 1."""
+    samples: Samples = np.frombuffer(pcm, "<i2") / np.float32(32768)
+    return samples
+
+
 def pcm16_blocks(samples: Samples) -> Iterator[tuple[slice, NDArray[np.int16]]]:
     """What `pcm16` gives, a block at a time, each with its place."""
     scale = np.float32(32768 / max(1.0, peak(samples)))

@@ -16,6 +16,7 @@ from earmark.systems.base import (
     Call,
     Composite,
     Event,
+    Finish,
     Reply,
     Request,
     System,
@@ -90,7 +91,7 @@ class InPieces(Composite):
             return replies[0]
         return Reply(
             joined([reply.text for reply in replies]),
-            next((reply.finish for reply in replies if reply.finish != "stop"), "stop"),
+            joined_finish(replies),
             next((reply.model for reply in replies), None),
             latency=sum(reply.latency or 0.0 for reply in replies),
             seconds=sum(reply.seconds for reply in replies),
@@ -132,6 +133,11 @@ def cut(clip: Clip, longest: float, skip_dead_air: bool) -> list[AudioPiece]:
 def resampled(request: Request, rate: int) -> Request:
     """The request with its audio at a model's own rate. Resampling comes before cutting."""
     return with_clips(request, lambda clip: WaveClip(clip.load().at(rate)))
+
+
+def joined_finish(replies: Sequence[Reply]) -> Finish:
+    """How the whole ended: as the first of its pieces that did not simply stop."""
+    return next((reply.finish for reply in replies if reply.finish != "stop"), "stop")
 
 
 def joined(texts: Sequence[str]) -> str:

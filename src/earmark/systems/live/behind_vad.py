@@ -18,6 +18,7 @@ from earmark.systems.base import (
     Request,
     with_clips,
 )
+from earmark.systems.composites.pieces import joined_finish
 from earmark.systems.live import events
 from earmark.systems.live.options import Live
 from earmark.text.replies.outcome import visible
@@ -61,7 +62,7 @@ class BehindVad(Composite):
         found.sort(key=lambda event: event.time)
         return Reply(
             events.text_of(found),
-            next((reply.finish for reply in replies if reply.finish != "stop"), "stop"),
+            joined_finish(replies),
             next((reply.model for reply in replies), None),
             seconds=seconds,
             events=tuple(found),

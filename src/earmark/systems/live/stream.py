@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, Self
 
-import numpy as np
-
 from earmark.audio.clip import Clip, Samples
-from earmark.audio.codecs.encode import pcm16
+from earmark.audio.codecs.encode import from_pcm16, pcm16
 from earmark.audio.effects.tail import with_tail
 from earmark.systems.base import CallError, Event, Reply, Request, Usage
 from earmark.systems.live import events
@@ -36,8 +34,7 @@ class Chunk:
 
     @property
     def samples(self) -> Samples:
-        samples: Samples = np.frombuffer(self.pcm, "<i2") / np.float32(32768)
-        return samples
+        return from_pcm16(self.pcm)
 
 
 class Stream:

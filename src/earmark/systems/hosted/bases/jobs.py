@@ -22,7 +22,7 @@ from earmark.systems.base import CallError, GarbledError, Reply, Request, RetryE
 from earmark.systems.hosted.base import Hosted, check_positive
 from earmark.systems.hosted.sound import Sound
 from earmark.systems.hosted.transport.failure import FailedResponse, GoneError
-from earmark.systems.hosted.transport.wire import need
+from earmark.systems.hosted.transport.wire import find, need
 from earmark.systems.job import Job
 from earmark.text.prose import counted
 
@@ -256,6 +256,12 @@ class JobService(Hosted):
 
 def new_mark() -> str:
     return f"earmark-{secrets.token_hex(12)}"
+
+
+def cause_in(state: Any, *keys: str) -> str:
+    """Why a job failed, from those of these fields of its state that hold text."""
+    words = (find(str, state, key) for key in keys)
+    return ": ".join(filter(None, words)) or "no cause was given"
 
 
 def id_where(rows: list[Any], key: str, value: Any) -> str | None:

@@ -11,10 +11,8 @@ from dataclasses import replace
 from typing import Any, Literal
 from urllib.parse import parse_qs, quote
 
-import numpy as np
-
 from earmark.audio.clip import Waveform
-from earmark.audio.codecs.encode import encode
+from earmark.audio.codecs.encode import encode, from_pcm16
 from earmark.data.readers.transcripts.turn_rows import read_list
 from earmark.errors import InputError
 from earmark.systems.base import UNREAD_WORDS, GarbledError, Reply, Request, StopError
@@ -209,7 +207,7 @@ class Described(Hosted):
     def _encoded(self, sound: Sound) -> bytes:
         if self.format == "wav" or self.format == "pcm":
             return sound.wav if self.format == "wav" else sound.pcm
-        samples = np.frombuffer(sound.pcm, "<i2").astype(np.float32) / np.float32(32768)
+        samples = from_pcm16(sound.pcm)
         return encode(Waveform(samples, sound.rate), self.format)
 
     def _segments(

@@ -6,10 +6,9 @@ from earmark.systems.base import Request
 from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.live.base import Meaning, Streaming, milliseconds
 from earmark.systems.hosted.live.session import JsonMessage, Refusal, Session, span_of
-from earmark.systems.hosted.transport.wire import merged, need, two_letters
-from earmark.systems.hosted.vendors.soniox import TERMS, Soniox
+from earmark.systems.hosted.transport.wire import merged, need
+from earmark.systems.hosted.vendors.soniox import TERMS, Soniox, model_and_hints
 from earmark.systems.live.options import Live, TurnSetting
-from earmark.text.language import spoken
 
 _MARKS = ("<end>", "<fin>")
 
@@ -90,14 +89,11 @@ class SonioxLive(Streaming):
         return "/transcribe-websocket"
 
     def opening(self, request: Request, live: Live, rate: int) -> JsonMessage:
-        language, terms = two_letters(spoken(request.language)), self.terms(request)
         settings = {
-            "model": self.model,
+            **model_and_hints(self.model, request),
             "audio_format": "pcm_s16le",
             "sample_rate": rate,
             "num_channels": 1,
-            "language_hints": language and [language],
-            "context": {"terms": terms} if terms else None,
             "enable_endpoint_detection": live.mode == "native",
             "max_endpoint_delay_ms": milliseconds(live.end_of_turn),
         }

@@ -10,7 +10,7 @@ from earmark.systems.hosted.transport.wire import find, merged, need
 from earmark.systems.hosted.vendors.speechmatics import (
     Speechmatics,
     is_multilingual,
-    language_pack,
+    model_and_hints,
     rules_for,
 )
 from earmark.systems.live.options import Live, TurnSetting
@@ -92,14 +92,10 @@ class SpeechmaticsLive(Streaming):
         return self.versioned("v2", "")
 
     def opening(self, request: Request, live: Live, rate: int) -> JsonMessage:
-        language, multilingual = language_pack(request.language), is_multilingual(self.model)
         trigger = {"end_of_utterance_silence_trigger": live.end_of_turn or _USUAL_SILENCE}
         config = {
-            "model": self.model,
-            "language": "multi" if multilingual else language or "en",
-            "language_hints": [language] if multilingual and language else None,
+            **model_and_hints(self.model, request, default_language="en"),
             "enable_partials": True,
-            "additional_vocab": [{"content": term} for term in self.terms(request)] or None,
             "conversation_config": trigger if live.mode == "native" else None,
         }
         audio = {"type": "raw", "encoding": "pcm_s16le", "sample_rate": rate}

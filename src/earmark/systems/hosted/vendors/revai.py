@@ -8,7 +8,7 @@ from typing import Any
 from earmark.data.table import listing
 from earmark.errors import InputError
 from earmark.systems.base import GarbledError, Reply, Request, Usage
-from earmark.systems.hosted.bases.jobs import JobService, id_where
+from earmark.systems.hosted.bases.jobs import JobService, cause_in, id_where
 from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.segments import result_text, result_words
 from earmark.systems.hosted.sound import Sound
@@ -105,8 +105,7 @@ class RevAI(JobService):
     def cause(self, state: Any) -> str | None:
         if state["status"] != "failed":
             return None
-        words = (find(str, state, key) for key in ("failure", "failure_detail"))
-        return ": ".join(filter(None, words)) or "no cause was given"
+        return cause_in(state, "failure", "failure_detail")
 
     async def fetch(self, path: str, state: Any) -> Any:
         return await self.http.json("GET", f"{path}/transcript", headers=_JSON)

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from earmark.systems.base import CallError, Reply, Request, Usage
-from earmark.systems.hosted.bases.jobs import JobService, id_where, new_mark
+from earmark.systems.hosted.bases.jobs import JobService, cause_in, id_where, new_mark
 from earmark.systems.hosted.key_terms import TermRules
 from earmark.systems.hosted.segments import result_words
 from earmark.systems.hosted.sound import Sound
@@ -54,11 +54,8 @@ class Soniox(JobService):
 
     def config(self, request: Request) -> Mapping[str, Any]:
         """The model and the hints, with the user's own parameters on top."""
-        language, terms = two_letters(spoken(request.language)), TERMS.fit(request.keywords)
         config = {
-            "model": self.model,
-            "language_hints": [language] if language else None,
-            "context": {"terms": terms} if terms else None,
+            **model_and_hints(self.model, request),
             "enable_speaker_diarization": request.speakers or None,
         }
         return merged(config, self.extra)
@@ -88,8 +85,7 @@ class Soniox(JobService):
     def cause(self, state: Any) -> str | None:
         if state["status"] == "completed":
             return None
-        words = (find(str, state, key) for key in ("error_type", "error_message"))
-        return ": ".join(filter(None, words)) or "no cause was given"
+        return cause_in(state, "error_type", "error_message")
 
     async def fetch(self, path: str, state: Any) -> Any:
         return await self.http.json("GET", f"{path}/transcript")
@@ -107,3 +103,13 @@ class Soniox(JobService):
         file = job.notes.get("file")
         files = [self.route(f"/files/{quote(file, safe='')}")] if file else []
         return [*super().leftovers(job), *files]
+
+
+def model_and_hints(model: str, request: Request) -> dict[str, Any]:
+    """The settings that a job and a live stream share."""
+    language, terms = two_letters(spoken(request.language)), TERMS.fit(request.keywords)
+    return {
+        "model": model,
+        "language_hints": [language] if language else None,
+        "context": {"terms": terms} if terms else None,
+    }

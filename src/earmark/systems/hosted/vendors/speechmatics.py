@@ -49,13 +49,8 @@ class Speechmatics(JobService):
 
     def config(self, request: Request) -> Mapping[str, Any]:
         """The `transcription_config`, with the user's own on top."""
-        language, terms = language_pack(request.language), self.term_rules().fit(request.keywords)
-        multilingual = is_multilingual(self.model)
         config = {
-            "model": self.model,
-            "language": "multi" if multilingual else language or "auto",
-            "language_hints": [language] if multilingual and language else None,
-            "additional_vocab": [{"content": term} for term in terms] or None,
+            **model_and_hints(self.model, request, default_language="auto"),
             "diarization": "speaker" if request.speakers else None,
         }
         return merged(config, find(dict, self.extra, "transcription_config") or {})
@@ -98,6 +93,18 @@ class Speechmatics(JobService):
             segments=result_words(result, named=self.diarizes(request)),
             body=result,
         )
+
+
+def model_and_hints(model: str, request: Request, default_language: str) -> dict[str, Any]:
+    """The part of a `transcription_config` that a job and a live stream share."""
+    language, multilingual = language_pack(request.language), is_multilingual(model)
+    terms = rules_for(model).fit(request.keywords)
+    return {
+        "model": model,
+        "language": "multi" if multilingual else language or default_language,
+        "language_hints": [language] if multilingual and language else None,
+        "additional_vocab": [{"content": term} for term in terms] or None,
+    }
 
 
 def is_multilingual(model: str) -> bool:

@@ -44,7 +44,7 @@ class GeminiLive(SpeechToSpeech):
     summary = "Google's Gemini Live models, which answer aloud"
     example = "gemini-live:gemini-3.8-live"
     key_variables = Gemini.key_variables
-    key_header = "x-goog-api-key"
+    key_header = Gemini.key_header
     base_variable = Gemini.base_variable
     default_base = Gemini.default_base
     only_rate = 16000
